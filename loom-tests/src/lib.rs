@@ -1,0 +1,1 @@
+//! Scenarios for the queue and the pool, each written once and generic over the backend.

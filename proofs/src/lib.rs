@@ -1,0 +1,1 @@
+//! Machine-checked proofs of the protocol that wakeproof ships.

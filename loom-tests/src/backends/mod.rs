@@ -1,0 +1,14 @@
+//! Backends that hand each operation straight to a checker.
+//!
+//! They add nothing of their own, so a run on them does not trust `wakeproof::model`. The price is
+//! that their clock stands still: only a zero timeout ever expires, and nothing wakes spuriously.
+
+mod patient;
+mod plain;
+
+pub use patient::Patient;
+pub(crate) use plain::take_spawn_count;
+pub use plain::{Loom, Shuttle};
+
+/// No wrapper, where a macro needs one.
+pub(crate) type Itself<B> = B;

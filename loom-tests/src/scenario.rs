@@ -1,0 +1,112 @@
+//! What a scenario is, and the macro that lists them.
+
+use std::sync::Arc;
+
+use crate::Engine;
+
+/// The promise that a scenario is the smallest case of. Each also checks the others on the way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Claim {
+    /// No receiver or worker sleeps while there is an item for it, or after a close.
+    ReceiversWoken,
+    /// No sender or submitter sleeps while there is room for it, or after a close.
+    SendersWoken,
+    /// No rendezvous sender sleeps after its item was taken or its offer voided.
+    OfferersWoken,
+    /// No `wait_idle` sleeps through an idle moment.
+    IdleWoken,
+    /// No `join` sleeps after the last thread has gone.
+    DoneWoken,
+    /// A handle's waiters and wakers hear that it has resolved.
+    HandleWoken,
+    /// The timer thread hears of an earlier deadline, of room and of shutdown.
+    TimerWoken,
+    /// No more is accepted than the capacity allows, and `Full` and `Empty` are exact.
+    CapacityBound,
+    /// Each item is received once, or handed back.
+    ExactlyOnce,
+    /// One sender's items arrive in the order sent.
+    SenderOrder,
+    /// Higher priorities start first, and equal ones in order.
+    PriorityOrder,
+    /// Each submission runs once, or is handed back, or is dropped by a policy or a cancel.
+    OneFate,
+    /// A queued task always has a worker.
+    TaskHasWorker,
+    /// No thread starts past the maximum, and none expires below the core.
+    ThreadLimits,
+    /// The textbook monitor is correct, and the checkers catch its `notify_one` variant.
+    Baseline,
+}
+
+/// One execution of a scenario, on one backend.
+pub(crate) type Body = Arc<dyn Fn() + Send + Sync>;
+
+/// A small concurrent program with assertions, at one choice of its parameters.
+#[derive(Clone)]
+pub struct Scenario {
+    /// The function's name, then `/parameter=value` for each parameter.
+    pub name: String,
+    /// The promise that it is about.
+    pub claim: Claim,
+    /// Whether it holds a known bug, so that a checker passes only by reporting a deadlock.
+    pub must_deadlock: bool,
+    pub(crate) bodies: Vec<(Engine, Body)>,
+}
+
+impl Scenario {
+    /// The engines that can run it.
+    pub fn engines(&self) -> impl Iterator<Item = Engine> {
+        self.bodies.iter().map(|(engine, _)| *engine)
+    }
+}
+
+/// Lists scenarios, one line to a function: `Claim: mode function(parameter in values, ...);`.
+/// A line stands for every combination of its parameters. The modes are:
+///
+/// - `small`: at most five threads in all, on every engine;
+/// - `patient`: the same on [`Patient`](crate::backends::Patient) backends;
+/// - `large`: too many threads for loom;
+/// - `buggy`: small, and every engine must find its deadlock.
+macro_rules! scenarios {
+    ($($claim:ident: $mode:ident $function:ident($($parameter:ident in $values:expr),*);)*) => {{
+        let mut list = Vec::new();
+        $(scenarios!(@each [$($parameter in $values),*] {
+            let name = [
+                stringify!($function).to_owned(),
+                $(format!("/{}={:?}", stringify!($parameter), $parameter).replace(' ', ""),)*
+                if stringify!($mode) == "patient" { "/patient" } else { "" }.to_owned(),
+            ];
+            list.push($crate::Scenario {
+                name: name.concat(),
+                claim: $crate::Claim::$claim,
+                must_deadlock: stringify!($mode) == "buggy",
+                bodies: scenarios!(@$mode $function($($parameter),*)),
+            });
+        });)*
+        list
+    }};
+
+    (@each [] $block:block) => { $block };
+    (@each [$parameter:ident in $values:expr $(, $rest:ident in $more:expr)*] $block:block) => {
+        for $parameter in $values {
+            scenarios!(@each [$($rest in $more),*] $block)
+        }
+    };
+
+    (@small $($call:tt)*) => { scenarios!(@on [Loom, Shuttle] Itself $($call)*) };
+    (@patient $($call:tt)*) => { scenarios!(@on [Loom, Shuttle] Patient $($call)*) };
+    (@large $($call:tt)*) => { scenarios!(@on [Shuttle] Itself $($call)*) };
+    (@buggy $($call:tt)*) => { scenarios!(@small $($call)*) };
+
+    (@on [$($engine:ident),*] $wrapper:ident $function:ident $arguments:tt) => {
+        vec![$((
+            $crate::Engine::$engine,
+            std::sync::Arc::new(move || {
+                $function::<$crate::backends::$wrapper<$crate::backends::$engine>> $arguments
+            }) as $crate::scenario::Body,
+        )),*]
+    };
+}
+
+pub(crate) use scenarios;

@@ -1,0 +1,57 @@
+//! The scenarios of `loom-tests`, as checks.
+
+use std::{panic, process};
+
+use loom_tests::{Coverage, Effort, Engine, Reach, Scenario};
+
+use crate::check::{Check, Evidence, Settings, Strength, Verdict};
+
+/// One check for each scenario and each engine that can run it.
+pub fn checks() -> Vec<Check> {
+    let mut checks = Vec::new();
+    for scenario in loom_tests::scenarios::all() {
+        for engine in scenario.engines() {
+            let scenario = scenario.clone();
+            checks.push(Check {
+                name: scenario.name.clone(),
+                engine: engine.to_string(),
+                claims: vec![format!("{:?}", scenario.claim)],
+                run: Box::new(move |settings| vec![run(&scenario, engine, settings)]),
+            });
+        }
+    }
+    checks
+}
+
+fn run(scenario: &Scenario, engine: Engine, settings: &Settings) -> Verdict {
+    if !scenario.must_deadlock {
+        // Stop at the first panic. Unwinding a failed execution buries it under further panics.
+        panic::set_hook(Box::new(|panic| {
+            eprintln!("{panic}");
+            process::exit(1);
+        }));
+    }
+    let effort = if settings.deep {
+        Effort::Deep
+    } else {
+        Effort::Standard
+    };
+    Ok(evidence(scenario.check(engine, effort)))
+}
+
+fn evidence(coverage: Coverage) -> Evidence {
+    let (strength, bound, complete) = match coverage.reach {
+        Reach::Exhaustive => (Strength::Exhaustive, "none".to_owned(), true),
+        Reach::Preemptions(most) => (Strength::Bounded, format!("preemptions <= {most}"), true),
+        Reach::CutShort => (Strength::Sampled, "cut short".to_owned(), false),
+        Reach::Sampled => (Strength::Sampled, "random and PCT".to_owned(), false),
+        Reach::FoundTheBug => (Strength::Control, "until the deadlock".to_owned(), true),
+    };
+    Evidence {
+        strength,
+        threads: Some(coverage.threads),
+        bound,
+        executions: coverage.executions,
+        complete,
+    }
+}

@@ -6,6 +6,9 @@
 #![forbid(unsafe_code)]
 #![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
+mod deadline;
+mod flag;
+mod inspect;
 mod local;
 mod mutex;
 mod standard;
@@ -13,7 +16,12 @@ mod standard;
 use std::io;
 use std::time::Duration;
 
+pub(crate) use deadline::{Deadline, Expired};
+pub(crate) use flag::Flag;
+#[doc(hidden)]
+pub use inspect::Unlock;
 pub use local::Local;
+pub(crate) use local::{PoolId, Signal, SignalSlot};
 pub use mutex::{Guard, Mutex};
 pub use standard::Std;
 
@@ -88,4 +96,10 @@ pub trait Backend: Sized + 'static {
 
     /// Lets a moment pass, with no lock held. `round` counts up from 0 within one blocking call.
     fn pause(_round: u32) {}
+
+    /// Shows a monitor to a checker, just before each release of its locks. The condition
+    /// variables are in the order of `protocol::Role`, and tell one monitor from another.
+    #[doc(hidden)]
+    #[inline]
+    fn inspect(_condvars: &[Self::Condvar; 5], _unlock: impl FnOnce() -> Unlock) {}
 }

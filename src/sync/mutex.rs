@@ -47,6 +47,11 @@ impl<T, B: Backend> Mutex<T, B> {
         self.guard(B::acquire(&self.lock))
     }
 
+    /// Takes the data out.
+    pub fn into_inner(self) -> T {
+        (self.data.into_inner()).unwrap_or_else(PoisonError::into_inner)
+    }
+
     #[inline]
     fn guard<'a>(&'a self, held: B::Held<'a>) -> Guard<'a, T, B> {
         Guard {

@@ -1,8 +1,154 @@
-//! A bounded queue and a worker pool, written against swappable sync primitives.
+//! A bounded queue and a worker pool, written against swappable sync primitives so that the same
+//! code runs under model checkers, under machine-checked proofs and in your program.
+//!
+//! ```
+//! use wakeproof::{OnFull, Pool};
+//!
+//! let pool = Pool::builder().threads(2, 8).capacity(100).on_full(OnFull::Block).build()?;
+//! let answer = pool.submit(|| 6 * 7)?;
+//! assert_eq!(answer.join()?, 42);
+//!
+//! let (tx, rx) = wakeproof::bounded(16);
+//! pool.execute(move || tx.send_many(&mut vec![1, 2, 3]).unwrap())?;
+//! assert_eq!(rx.iter().sum::<i32>(), 6);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Start at [`bounded`] for the queue, and at [`Pool`] and [`Client`] for the pool. Those types are
+//! aliases on the [`Std`] backend; their calls are documented in [`generic`].
+//!
+//! # What holds everywhere
+//!
+//! - A timeout never fires early. Zero tries once. One of more than `u32::MAX` seconds, such as
+//!   `Duration::MAX`, means forever.
+//! - Items, tasks and callbacks are never run or dropped under an internal lock, so they may call
+//!   back in. The one exception is the thread factory.
+//! - Blocked threads are served in no promised order.
+//! - A capacity of `usize::MAX` means unbounded. Capacity is not allocated up front.
+//! - Whatever is refused comes back in the error.
+//! - A panic in a task never ends a worker or reaches the submitter. A panic in a hook, in a waker, or
+//!   in the `Drop` of something that the pool drops, is caught and ignored.
+//!
+//! # Features
+//!
+//! - `model`: the `model` module, which checks your own wait/notify code under loom and shuttle.
+//! - `tracing`: a task runs in its submitter's span. Thread start and stop and rejection are `DEBUG`
+//!   events, and a panic is an `ERROR` event, all with the target `wakeproof`.
 
 #![deny(unsafe_code, missing_docs)]
 #![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
+// Each module imports only from those above it.
+#[doc(hidden)]
+pub mod protocol;
+
 pub mod sync;
 
+mod panic;
+mod store;
+mod trace;
+
+mod monitor;
+
+mod job;
+mod queue;
+
+mod pool;
+
+mod task;
+
+pub use job::{Job, Request};
+pub use panic::Panic;
+pub use pool::{BuildError, OnFull, Reason, Rejected, Stats, WaitError};
+pub use protocol::Growth;
+pub use queue::{
+    RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError,
+};
 pub use sync::{Backend, Std};
+pub use task::{JoinError, Status};
+
+/// The types that hold locks, on any [`Backend`]. The crate root has their [`Std`] forms.
+///
+/// ```
+/// use wakeproof::{Backend, Job, Std, generic::Pool};
+///
+/// fn answer<B: Backend>() -> u32 {
+///     let pool = Pool::<Job, B>::fixed(1).unwrap();
+///     pool.submit(|| 42).unwrap().join().unwrap()
+/// }
+/// assert_eq!(answer::<Std>(), 42);
+/// ```
+pub mod generic {
+    pub use crate::pool::{Builder, Client, Pool, Task, cancel_requested};
+    pub use crate::queue::{IntoIter, Iter, Receiver, Sender, TryIter, bounded, unbounded};
+    pub use crate::task::Handle;
+}
+
+/// The sending end of a queue. Its calls are on [`generic::Sender`].
+pub type Sender<T> = generic::Sender<T, Std>;
+/// The receiving end of a queue. Its calls are on [`generic::Receiver`].
+pub type Receiver<T> = generic::Receiver<T, Std>;
+/// A blocking iterator over a queue. See [`generic::Receiver::iter`].
+pub type Iter<'a, T> = generic::Iter<'a, T, Std>;
+/// An iterator over a queue that never blocks. See [`generic::Receiver::try_iter`].
+pub type TryIter<'a, T> = generic::TryIter<'a, T, Std>;
+/// A blocking iterator that owns its receiver. See [`generic::IntoIter`].
+pub type IntoIter<T> = generic::IntoIter<T, Std>;
+/// The owner of a worker pool. See [`generic::Pool`]; most of its calls are on [`generic::Client`].
+pub type Pool<R = Job> = generic::Pool<R, Std>;
+/// What other threads and tasks hold of a pool. Its calls are on [`generic::Client`].
+pub type Client<R = Job> = generic::Client<R, Std>;
+/// The settings for a pool. Its calls are on [`generic::Builder`].
+pub type Builder<R = Job> = generic::Builder<R, Std>;
+/// Options for one task. Its calls are on [`generic::Task`].
+pub type Task<'a, R = Job> = generic::Task<'a, R, Std>;
+/// The result of a task. Its calls are on [`generic::Handle`].
+pub type Handle<T> = generic::Handle<T, Std>;
+
+/// Makes a queue that holds at most `capacity` items. Each item is received once, oldest first.
+///
+/// Capacity 0 is a rendezvous, where a sender waits for a receiver. `usize::MAX` is unbounded.
+///
+/// ```
+/// let (tx, rx) = wakeproof::bounded(2);
+/// std::thread::spawn(move || (1..=5).try_for_each(|n| tx.send(n)));
+/// assert_eq!(rx.iter().collect::<Vec<_>>(), [1, 2, 3, 4, 5]);
+/// ```
+#[must_use]
+pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
+    generic::bounded(capacity)
+}
+
+/// Makes a queue that is never full.
+///
+/// ```
+/// let (tx, rx) = wakeproof::unbounded();
+/// (0..10_000).try_for_each(|n| tx.try_send(n)).unwrap();
+/// assert_eq!(rx.len(), 10_000);
+/// ```
+#[must_use]
+pub fn unbounded<T>() -> (Sender<T>, Receiver<T>) {
+    generic::unbounded()
+}
+
+/// Inside a task: whether `cancel` or `shutdown_now` has asked it to stop. Elsewhere false.
+///
+/// ```
+/// let pool = wakeproof::Pool::fixed(1)?;
+/// let (started, start) = wakeproof::bounded(0);
+/// let search = pool.submit(move || {
+///     started.send(()).unwrap();
+///     while !wakeproof::cancel_requested() {
+///         std::thread::yield_now();
+///     }
+///     "stopped"
+/// })?;
+/// start.recv()?;
+/// assert!(!search.cancel());
+/// assert_eq!(search.join()?, "stopped");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use]
+pub fn cancel_requested() -> bool {
+    generic::cancel_requested::<Std>()
+}

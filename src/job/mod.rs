@@ -1,0 +1,146 @@
+//! What a pool runs: a [`Request`], or a closure as a [`Job`].
+
+mod tracked;
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use smallbox::{SmallBox, smallbox, space::S4};
+
+pub(crate) use tracked::{Cause, Home, Outcome, Tracked};
+
+use crate::panic::{Panic, catch, discard};
+
+/// Work that a client sends and a worker executes.
+///
+/// A pool of one concrete type stores its requests by value. For mixed types use [`Job`], an enum,
+/// or implement this for `Box<dyn YourTrait>`.
+///
+/// ```
+/// use std::sync::mpsc;
+/// use wakeproof::{Builder, Request};
+///
+/// struct Square(u32, mpsc::Sender<u32>);
+///
+/// impl Request for Square {
+///     fn execute(self) {
+///         self.1.send(self.0 * self.0).unwrap();
+///     }
+/// }
+///
+/// let (reply_to, reply) = mpsc::channel();
+/// Builder::<Square>::new().build()?.send(Square(7, reply_to))?;
+/// assert_eq!(reply.recv()?, 49);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub trait Request: Send + 'static {
+    /// Does the work. The pool catches a panic.
+    fn execute(self);
+}
+
+/// A closure as a [`Request`]. One that captures up to three words is stored without allocating.
+///
+/// A job that the pool hands to a custom policy may have a [`Handle`](crate::Handle). The handle
+/// follows it: it resolves when the job is executed, anywhere, or dropped.
+///
+/// ```
+/// use wakeproof::{Job, Pool};
+///
+/// let (tx, rx) = wakeproof::bounded(1);
+/// Pool::fixed(1)?.send(Job::new(move || tx.send("ran").unwrap()))?;
+/// assert_eq!(rx.recv()?, "ran");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Job(Kind);
+
+enum Kind {
+    /// Four words: three for the closure and one for the `Option` around it.
+    Closure(SmallBox<dyn CallOnce, S4>),
+    Tracked(Claim),
+}
+
+/// `FnOnce` through a reference, since a `SmallBox` cannot give up an unsized value.
+trait CallOnce: Send {
+    fn call(&mut self);
+}
+
+impl<F: FnOnce() + Send> CallOnce for Option<F> {
+    fn call(&mut self) {
+        if let Some(f) = self.take() {
+            f();
+        }
+    }
+}
+
+/// The right to run a tracked task. Dropping it unused tells the task.
+struct Claim(Option<Arc<dyn Tracked>>);
+
+impl Drop for Claim {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(task) = self.0.take() {
+            task.abandon();
+        }
+    }
+}
+
+impl Job {
+    /// Wraps a closure.
+    #[inline]
+    pub fn new(f: impl FnOnce() + Send + 'static) -> Job {
+        // The crate's only `unsafe` is inside this macro, where it unsizes the closure.
+        Job(Kind::Closure(smallbox!(Some(f))))
+    }
+
+    #[inline]
+    pub(crate) fn tracked(task: Arc<dyn Tracked>) -> Job {
+        Job(Kind::Tracked(Claim(Some(task))))
+    }
+}
+
+impl Request for Job {
+    #[inline]
+    fn execute(self) {
+        match self.0 {
+            Kind::Closure(mut closure) => closure.call(),
+            Kind::Tracked(mut claim) => {
+                if let Some(task) = claim.0.take() {
+                    task.run(None);
+                }
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Job").finish_non_exhaustive()
+    }
+}
+
+/// The task with a handle that `request` stands for, if any. For a type other than `Job` this is a
+/// constant `None`.
+#[inline]
+pub(crate) fn tracked_in<R: Request>(request: &mut R) -> Option<&mut Option<Arc<dyn Tracked>>> {
+    match (request as &mut dyn Any).downcast_mut() {
+        Some(Job(Kind::Tracked(claim))) => Some(&mut claim.0),
+        _ => None,
+    }
+}
+
+/// Runs any request. A panic goes to `on_panic`, and to the handle if there is one.
+#[inline]
+pub(crate) fn run<R: Request>(mut request: R, on_panic: &dyn Fn(&Panic)) -> Outcome {
+    if let Some(task) = tracked_in(&mut request).and_then(Option::take) {
+        return task.run(Some(on_panic));
+    }
+    match catch(|| request.execute()) {
+        Ok(()) => Outcome::Completed,
+        Err(panic) => {
+            on_panic(&panic);
+            discard(panic);
+            Outcome::Panicked
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! A pool's settings.
+
+use std::collections::VecDeque;
+use std::num::NonZero;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+use std::{fmt, io, thread};
+
+use super::{Agenda, Books, BuildError, Client, Pool, Settings, Shared, Tally};
+use crate::job::{Job, Request};
+use crate::monitor::Monitor;
+use crate::panic::Panic;
+use crate::protocol::{Growth, Limits};
+use crate::store::Ranked;
+use crate::sync::{Backend, Flag, Mutex, PoolId};
+
+/// What a pool does with a task when every thread is busy and the queue has no room.
+///
+/// ```
+/// use wakeproof::{OnFull, Pool};
+///
+/// let spare = Pool::fixed(1)?;
+/// let spill = OnFull::Custom(Box::new(move |job| drop(spare.send(job))));
+/// let pool = Pool::builder().capacity(0).on_full(spill).build()?;
+/// assert_eq!(pool.submit(|| 7)?.join()?, 7);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Default)]
+pub enum OnFull<R = Job> {
+    /// Wait for room. One of the pool's own workers does not wait: it runs the task there and then,
+    /// so it should hold no lock that the task needs. A thread already 64 such runs deep gets `Full`.
+    #[default]
+    Block,
+    /// Hand the task back with [`Reason::Full`](crate::Reason::Full).
+    Reject,
+    /// Run the task on the calling thread. These runs count towards the same 64.
+    CallerRuns,
+    /// Drop the task.
+    Discard,
+    /// Drop the oldest waiting task of the lowest priority, counting the new one.
+    DiscardOldest,
+    /// Give the task to this function, on the calling thread. Its panic goes to `on_panic`.
+    Custom(Box<dyn Fn(R) + Send + Sync>),
+}
+
+/// The settings for a pool, on any backend. Programs use [`wakeproof::Builder`](crate::Builder).
+///
+/// ```
+/// use std::time::Duration;
+/// use wakeproof::{Growth, OnFull, Pool};
+///
+/// let pool = Pool::builder()
+///     .threads(2, 8)
+///     .keep_alive(Duration::from_secs(10))
+///     .capacity(100)
+///     .growth(Growth::QueueFirst)
+///     .on_full(OnFull::Reject)
+///     .name("db")
+///     .on_panic(|panic| eprintln!("a query failed: {panic}"))
+///     .build()?;
+/// assert_eq!(pool.stats().threads, 2);
+/// # Ok::<(), wakeproof::BuildError>(())
+/// ```
+#[must_use = "a builder does nothing until `build`"]
+pub struct Builder<R, B: Backend> {
+    /// Core and maximum. Asking the system is slow, so it waits until `build`.
+    threads: Option<(usize, usize)>,
+    capacity: usize,
+    growth: Growth,
+    settings: Settings<R, B>,
+}
+
+impl<R: Request, B: Backend> Builder<R, B> {
+    /// The default settings, which each setter names.
+    pub fn new() -> Self {
+        Builder {
+            threads: None,
+            capacity: 1024,
+            growth: Growth::default(),
+            settings: Settings {
+                keep_alive: Duration::from_secs(60),
+                on_full: OnFull::default(),
+                name: "wakeproof".to_owned(),
+                on_panic: Box::new(|_| ()),
+                spawn: Box::new(B::spawn),
+            },
+        }
+    }
+
+    /// `core` workers start with the pool and never expire; there are never more than `max`. By
+    /// default both are the available parallelism, or 1 if that is unknown.
+    pub fn threads(mut self, core: usize, max: usize) -> Self {
+        self.threads = Some((core, max));
+        self
+    }
+
+    /// Workers above the core end once the pool has not needed them for this long, also under a
+    /// trickle of tasks that fewer could serve. The default is 60 seconds.
+    pub fn keep_alive(mut self, idle: Duration) -> Self {
+        self.settings.keep_alive = idle;
+        self
+    }
+
+    /// How many tasks may wait for a worker: the pool is full at `max + capacity` tasks. Nothing is
+    /// allocated up front. The default is 1,024.
+    pub fn capacity(mut self, tasks: usize) -> Self {
+        self.capacity = tasks;
+        self
+    }
+
+    /// The same as `capacity(usize::MAX)`: the pool is never full.
+    ///
+    /// ```
+    /// assert_eq!(wakeproof::Pool::builder().unbounded().build()?.stats().capacity, None);
+    /// # Ok::<(), wakeproof::BuildError>(())
+    /// ```
+    pub fn unbounded(self) -> Self {
+        self.capacity(usize::MAX)
+    }
+
+    /// When to start a worker. The default is [`Growth::ThreadsFirst`].
+    pub fn growth(mut self, growth: Growth) -> Self {
+        self.growth = growth;
+        self
+    }
+
+    /// What to do with a task when the pool is full. The default is [`OnFull::Block`].
+    pub fn on_full(mut self, policy: OnFull<R>) -> Self {
+        self.settings.on_full = policy;
+        self
+    }
+
+    /// Threads are named `prefix-0`, `prefix-1` and so on, and `prefix-timer`. The default is
+    /// `wakeproof`.
+    pub fn name(mut self, prefix: impl Into<String>) -> Self {
+        self.settings.name = prefix.into();
+        self
+    }
+
+    /// Called with each panic of a task, on the thread that ran it, after std's panic hook and
+    /// before the task's handle resolves. A panic in `f` is ignored.
+    pub fn on_panic(mut self, f: impl Fn(&Panic) + Send + Sync + 'static) -> Self {
+        self.settings.on_panic = Box::new(f);
+        self
+    }
+
+    /// Starts every thread of the pool, given its name and its body. Use it for stack size, affinity,
+    /// and set-up or tear-down around `body()`. It must not call the pool. An error, a panic or a
+    /// `body` dropped unrun is a thread that failed to start.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::builder()
+    ///     .spawn_with(|name, body| std::thread::Builder::new().name(name).stack_size(8 << 20).spawn(body))
+    ///     .build()?;
+    /// assert_eq!(pool.submit(|| 7)?.join()?, 7);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn spawn_with(
+        mut self,
+        f: impl Fn(String, Box<dyn FnOnce() + Send>) -> io::Result<B::JoinHandle>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        self.settings.spawn = Box::new(f);
+        self
+    }
+
+    /// Makes the pool and starts its core workers.
+    ///
+    /// # Errors
+    /// `InvalidThreads` if `max` is 0 or below `core`, and `InvalidName` if the name holds a NUL. If
+    /// a thread does not start, the rest are stopped and the error is `Spawn`.
+    pub fn build(self) -> Result<Pool<R, B>, BuildError> {
+        let (core, max) = self.threads.unwrap_or_else(|| {
+            let cores = thread::available_parallelism().map_or(1, NonZero::get);
+            (cores, cores)
+        });
+        check_threads(core, max)?;
+        if self.settings.name.contains('\0') {
+            return Err(BuildError::InvalidName);
+        }
+        let limits = Limits {
+            capacity: self.capacity as u64,
+            core: core as u64,
+            max: max as u64,
+            growth: self.growth,
+        };
+        let books = Books {
+            ranked: Ranked::new(),
+            spare_since: VecDeque::new(),
+            last_exited: None,
+            tally: Tally::default(),
+        };
+        let shared = Arc::new_cyclic(|home: &Weak<Shared<R, B>>| Shared {
+            monitor: Monitor::new(limits, books),
+            growth: Mutex::new(0),
+            reaping: Mutex::new(()),
+            stopping: Arc::new(Flag::new()),
+            agenda: Agenda::new(),
+            home: home.clone(),
+            id: PoolId::unique(),
+            settings: self.settings,
+        });
+        let pool = Pool {
+            client: Client { shared },
+        };
+        // On failure, dropping the pool stops the threads that did start.
+        pool.shared.start_core(core).map_err(BuildError::Spawn)?;
+        Ok(pool)
+    }
+}
+
+pub(super) fn check_threads(core: usize, max: usize) -> Result<(), BuildError> {
+    if max == 0 || core > max {
+        return Err(BuildError::InvalidThreads);
+    }
+    Ok(())
+}
+
+impl<R: Request, B: Backend> Default for Builder<R, B> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<R, B: Backend> fmt::Debug for Builder<R, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("threads", &self.threads)
+            .field("keep_alive", &self.settings.keep_alive)
+            .field("capacity", &self.capacity)
+            .field("growth", &self.growth)
+            .field("on_full", &self.settings.on_full)
+            .field("name", &self.settings.name)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<R> fmt::Debug for OnFull<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Block => "Block",
+            Self::Reject => "Reject",
+            Self::CallerRuns => "CallerRuns",
+            Self::Discard => "Discard",
+            Self::DiscardOldest => "DiscardOldest",
+            Self::Custom(_) => "Custom(..)",
+        })
+    }
+}

@@ -1,0 +1,218 @@
+//! Resizing a pool, waiting for it, and ending it.
+
+use std::time::Duration;
+
+use super::builder::check_threads;
+use super::{BuildError, Client, WaitError, context};
+use crate::job::{Cause, Request, tracked_in};
+use crate::monitor::Step;
+use crate::protocol::{Phase, Role};
+use crate::sync::{Backend, Deadline};
+
+impl<R: Request, B: Backend> Client<R, B> {
+    /// Changes the core and maximum number of workers. Growing frees blocked submitters, and starts
+    /// the threads that the growth rule wants for the tasks already there. Workers above a lowered
+    /// maximum end after their current task. After a shutdown it does nothing.
+    ///
+    /// # Errors
+    /// `InvalidThreads` changes nothing. After `Spawn` the new limits stay.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(1)?;
+    /// pool.resize(2, 4)?;
+    /// assert!(pool.resize(5, 4).is_err());
+    /// assert_eq!(pool.stats().core_threads, 2);
+    /// # Ok::<(), wakeproof::BuildError>(())
+    /// ```
+    pub fn resize(&self, core: usize, max: usize) -> Result<(), BuildError> {
+        check_threads(core, max)?;
+        let pool = &self.shared;
+        let mut growing = pool.growth.lock();
+        if (pool.monitor).once(|section| section.counts.resize(core as u64, max as u64)) {
+            pool.catch_up(&mut growing).map_err(BuildError::Spawn)?;
+        }
+        Ok(())
+    }
+
+    /// Changes how many tasks may wait; `usize::MAX` means unbounded. Lowering it drops nothing.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(1)?;
+    /// pool.set_capacity(10);
+    /// assert_eq!(pool.stats().capacity, Some(10));
+    /// # Ok::<(), wakeproof::BuildError>(())
+    /// ```
+    pub fn set_capacity(&self, tasks: usize) {
+        let pool = &self.shared;
+        let mut growing = pool.growth.lock();
+        (pool.monitor).once(|section| section.counts.set_capacity(tasks as u64));
+        // Under `QueueFirst` a smaller queue can call for more threads. If one does not start, the
+        // workers that are alive still run every task.
+        drop(pool.catch_up(&mut growing));
+    }
+
+    /// Whether the pool has been told to shut down. A task that resubmits itself checks this.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(1)?;
+    /// pool.shutdown();
+    /// assert!(pool.is_shutdown());
+    /// # Ok::<(), wakeproof::BuildError>(())
+    /// ```
+    #[must_use]
+    pub fn is_shutdown(&self) -> bool {
+        (self.shared.monitor).peek(|counts, _| counts.phase != Phase::Open)
+    }
+
+    /// Waits until the pool has, for an instant, no task queued and no busy worker. It ignores
+    /// timers that are not yet queued, and leaves the pool open.
+    ///
+    /// # Errors
+    /// `FromWorker` on one of the pool's own threads.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(2)?;
+    /// pool.execute(|| ())?;
+    /// pool.wait_idle()?;
+    /// assert_eq!(pool.stats().completed, 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn wait_idle(&self) -> Result<(), WaitError> {
+        self.check_outsider()?;
+        self.await_idle(Deadline::Never)
+    }
+
+    /// Begins a graceful end, and does not wait for it. Queued tasks still run; timers not yet
+    /// queued and all periodic tasks are cancelled. New and blocked submissions get `ShutDown`,
+    /// except those made on the pool's own workers: accepted work includes its subtasks.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(1)?;
+    /// let accepted = pool.submit(|| 7)?;
+    /// pool.shutdown();
+    /// assert!(pool.execute(|| ()).is_err());
+    /// assert_eq!(accepted.join()?, 7);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn shutdown(&self) {
+        (self.shared.monitor).once(|section| section.counts.shut_down());
+        self.cancel_timers();
+    }
+
+    /// Refuses every submission, empties the queue and sets
+    /// [`cancel_requested`](crate::cancel_requested) in running tasks. It does not wait. Tasks with
+    /// a handle are cancelled; the others are returned, in the order they would have started.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(1)?;
+    /// let (started, start) = wakeproof::bounded(0);
+    /// pool.execute(move || {
+    ///     started.send(()).unwrap();
+    ///     while !wakeproof::cancel_requested() {
+    ///         std::thread::yield_now();
+    ///     }
+    /// })?;
+    /// start.recv()?;
+    /// pool.execute(|| unreachable!())?;
+    /// assert_eq!(pool.shutdown_now().len(), 1);
+    /// pool.join()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use = "these tasks were accepted and will never run"]
+    pub fn shutdown_now(&self) -> Vec<R> {
+        let pool = &self.shared;
+        let removed = pool.monitor.once(|section| {
+            section.counts.abort();
+            let mut removed = section.annex.ranked.take_all(&mut section.buffers);
+            // A task with a handle is counted by whoever cancels it.
+            let handles = (removed.iter_mut()).filter_map(|task| tracked_in(&mut task.request));
+            let handles = handles.count();
+            section.annex.tally.cancelled += (removed.len() - handles) as u64;
+            removed
+        });
+        // Only now, or a task that stops at once would leave its worker free to start the next.
+        pool.stopping.raise();
+        self.cancel_timers();
+        let mut requests: Vec<R> = removed.into_iter().map(|task| task.request).collect();
+        requests.retain_mut(|request| {
+            let task = tracked_in(request).and_then(Option::take);
+            task.map(|task| task.cancel(Cause::Pool)).is_none()
+        });
+        requests
+    }
+
+    /// Calls [`shutdown`](Self::shutdown), then waits until every thread that the pool ever started
+    /// has exited, thread-local destructors included. Any number of threads may join.
+    ///
+    /// # Errors
+    /// On one of the pool's own threads it does nothing and returns `FromWorker`.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(2)?;
+    /// pool.join()?;
+    /// assert_eq!(pool.stats().threads, 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn join(&self) -> Result<(), WaitError> {
+        self.join_timeout(Duration::MAX)
+    }
+
+    /// [`join`](Self::join) with a limit on the wait for tasks. The exit of the threads is not timed.
+    ///
+    /// # Errors
+    /// `Timeout` if tasks remain, which keep running, and `FromWorker` as for `join`.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let pool = wakeproof::Pool::fixed(1)?;
+    /// let (release, held) = wakeproof::bounded::<()>(0);
+    /// pool.execute(move || held.iter().for_each(drop))?;
+    /// assert_eq!(pool.join_timeout(Duration::ZERO), Err(wakeproof::WaitError::Timeout));
+    /// drop(release);
+    /// pool.join_timeout(Duration::from_secs(60))?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn join_timeout(&self, timeout: Duration) -> Result<(), WaitError> {
+        self.check_outsider()?;
+        self.shutdown();
+        let deadline = Deadline::after(timeout);
+        if deadline != Deadline::Never {
+            self.await_idle(deadline)?;
+        }
+        let monitor = &self.shared.monitor;
+        monitor.until(|section| match section.counts.is_terminated() {
+            true => Step::Done(()),
+            false => Step::Wait(Role::Done, None),
+        });
+        let _reaping = self.shared.reaping.lock();
+        if let Some(last) = monitor.peek(|_, books| books.last_exited.take()) {
+            B::join(last);
+        }
+        Ok(())
+    }
+
+    fn check_outsider(&self) -> Result<(), WaitError> {
+        match context::is_owned_by::<B>(self.shared.id) {
+            true => Err(WaitError::FromWorker),
+            false => Ok(()),
+        }
+    }
+
+    fn await_idle(&self, mut deadline: Deadline) -> Result<(), WaitError> {
+        let mut mark = None;
+        self.shared.monitor.until(|section| {
+            let mark = *mark.get_or_insert(section.counts.accepted);
+            match section.counts.was_idle_since(mark) {
+                true => Step::Done(Ok(())),
+                false => Step::wait::<B>(Role::Idle, &mut deadline, Err(WaitError::Timeout)),
+            }
+        })
+    }
+
+    fn cancel_timers(&self) {
+        for task in self.shared.agenda.close() {
+            task.cancel(Cause::Pool);
+        }
+    }
+}

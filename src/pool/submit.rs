@@ -1,0 +1,145 @@
+//! The calls that submit a task with no handle.
+
+use std::convert::identity;
+use std::fmt;
+use std::time::Duration;
+
+use super::{Client, Options, Rejected};
+use crate::job::{Job, Request};
+use crate::sync::{Backend, Deadline};
+
+/// Options for one task, on any backend. Programs use [`wakeproof::Task`](crate::Task).
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let pool = wakeproof::Pool::fixed(1)?;
+/// let urgent = pool.task().priority(10).max_wait(Duration::from_secs(1));
+/// assert_eq!(urgent.submit(|| 7)?.join()?, 7);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "nothing is submitted until `send`, `execute` or `submit`"]
+pub struct Task<'a, R: Request, B: Backend> {
+    pub(crate) client: &'a Client<R, B>,
+    pub(crate) options: Options,
+}
+
+impl<R: Request, B: Backend> Client<R, B> {
+    /// Gives a request to an idle worker, a new one, or the queue. If the pool is full, its
+    /// [`OnFull`](crate::OnFull) policy decides. See [`Request`] for an example.
+    ///
+    /// # Errors
+    /// Hands the request back, with the [`Reason`](crate::Reason).
+    #[inline]
+    pub fn send(&self, request: R) -> Result<(), Rejected<R>> {
+        self.task().send(request)
+    }
+
+    /// [`send`](Self::send) that never waits for room and ignores the policy. Use it in async code.
+    ///
+    /// # Errors
+    /// Hands the request back, with the [`Reason`](crate::Reason).
+    ///
+    /// ```
+    /// wakeproof::Pool::fixed(1)?.try_send(wakeproof::Job::new(|| ()))?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn try_send(&self, request: R) -> Result<(), Rejected<R>> {
+        self.task_with(Options::TRY).send(request)
+    }
+
+    /// Options for one task. See [`Task`] for an example.
+    #[inline]
+    pub fn task(&self) -> Task<'_, R, B> {
+        self.task_with(Options::DEFAULT)
+    }
+
+    #[inline]
+    pub(crate) fn task_with(&self, options: Options) -> Task<'_, R, B> {
+        Task {
+            client: self,
+            options,
+        }
+    }
+}
+
+impl<B: Backend> Client<Job, B> {
+    /// [`send`](Self::send) for a closure. One that captures up to three words is not allocated.
+    ///
+    /// # Errors
+    /// Hands the closure back, with the [`Reason`](crate::Reason).
+    ///
+    /// ```
+    /// let (tx, rx) = wakeproof::bounded(1);
+    /// wakeproof::Pool::fixed(1)?.execute(move || tx.send(7).unwrap())?;
+    /// assert_eq!(rx.recv()?, 7);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn execute<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
+        self.task().execute(f)
+    }
+
+    /// [`try_send`](Self::try_send) for a closure.
+    ///
+    /// # Errors
+    /// Hands the closure back, with the [`Reason`](crate::Reason).
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::builder().threads(1, 1).capacity(0).build()?;
+    /// let (_release, held) = wakeproof::bounded::<()>(0);
+    /// pool.try_execute(move || held.iter().for_each(drop))?;
+    /// assert_eq!(pool.try_execute(|| ()).unwrap_err().reason(), wakeproof::Reason::Full);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn try_execute<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
+        self.task_with(Options::TRY).execute(f)
+    }
+}
+
+impl<R: Request, B: Backend> Task<'_, R, B> {
+    /// Higher priorities start first, and equal ones in order. The default is 0. A priority does not
+    /// preempt, age, or make room in a full pool.
+    #[inline]
+    pub fn priority(mut self, priority: i32) -> Self {
+        self.options.priority = priority;
+        self
+    }
+
+    /// Overrides the pool's policy: if it is full, wait this long and then fail with `Full`.
+    /// `Duration::MAX` is [`OnFull::Block`](crate::OnFull::Block).
+    #[inline]
+    pub fn max_wait(mut self, for_room: Duration) -> Self {
+        self.options.max_wait = Some(Deadline::after(for_room));
+        self
+    }
+
+    /// [`Client::send`] with these options.
+    ///
+    /// # Errors
+    /// Hands the request back, with the [`Reason`](crate::Reason).
+    #[inline]
+    pub fn send(self, request: R) -> Result<(), Rejected<R>> {
+        self.client.shared.submit(request, identity, self.options)
+    }
+}
+
+impl<B: Backend> Task<'_, Job, B> {
+    /// [`Client::execute`] with these options.
+    ///
+    /// # Errors
+    /// Hands the closure back, with the [`Reason`](crate::Reason).
+    #[inline]
+    pub fn execute<F: FnOnce() + Send + 'static>(self, f: F) -> Result<(), Rejected<F>> {
+        self.client.shared.submit(f, Job::new, self.options)
+    }
+}
+
+impl<R: Request, B: Backend> fmt::Debug for Task<'_, R, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Task");
+        (fields.field("priority", &self.options.priority)).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,12 @@
+//! Handles, task sets and timers: conveniences on the pool, outside the audited kernel.
+
+#![forbid(unsafe_code)]
+
+mod cell;
+mod handle;
+mod race;
+mod sets;
+mod timer;
+mod watched;
+
+pub use handle::{Handle, JoinError, Status};

@@ -104,7 +104,7 @@ pub enum Size {
     Timed,
     /// This many, after a warm-up.
     Warm(u64),
-    /// This many, as the first work of the process.
+    /// This many, on a heap that has hardly been used.
     Cold(u64),
 }
 

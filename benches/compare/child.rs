@@ -30,6 +30,7 @@ pub enum Items {
     Probe,
     /// This many, after a quarter as many that are not timed.
     Warm(u64),
+    /// This many, after a few that page the code in and leave the heap small.
     Cold(u64),
 }
 
@@ -72,7 +73,10 @@ impl Run {
             .expect("a listed contender");
         let run = |items| self.watched(&|| runner(self.workload, &self.shape, items));
         match self.items {
-            Items::Cold(items) => run(items),
+            Items::Cold(items) => {
+                run(100);
+                run(items)
+            }
             Items::Warm(items) => {
                 run(items.div_ceil(4));
                 run(items)

@@ -57,6 +57,9 @@ mod pool;
 
 mod task;
 
+#[cfg(feature = "model")]
+pub mod model;
+
 pub use job::{Job, Request};
 pub use panic::Panic;
 pub use pool::{BuildError, OnFull, Reason, Rejected, Stats, WaitError};

@@ -1,0 +1,57 @@
+//! A checker for wait/notify code, timeouts included. Needs the `model` feature.
+//!
+//! Swap `std::sync`, `std::thread` and `std::time` for [`sync`], [`thread`] and [`time`] under
+//! `#[cfg(test)]`, and give [`check`] a small test. It runs the test thousands of times, with
+//! schedules picked by shuttle and loom, and adds what those leave out: timeouts, spurious wakeups,
+//! `notify_one` waking any waiter, and a pass that finds lost wakeups hidden by a timer.
+//!
+//! ```
+//! use wakeproof::model::sync::{Arc, Condvar, Mutex};
+//! use wakeproof::model::{Checker, FailureKind, thread};
+//!
+//! let failure = Checker::new().run(|| {
+//!     let ready = Arc::new((Mutex::new(false), Condvar::new()));
+//!     let setter = ready.clone();
+//!     thread::spawn(move || *setter.0.lock().unwrap() = true); // and no notify
+//!     drop(ready.1.wait_while(ready.0.lock().unwrap(), |ready| !*ready));
+//! });
+//! assert_eq!(failure.unwrap_err().kind(), FailureKind::Deadlock);
+//! ```
+//!
+//! `docs/model-checking.md` is the guide, and lists what the checker cannot see.
+
+#![forbid(unsafe_code)]
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
+
+mod backend;
+mod checker;
+mod coverage;
+mod diagnosis;
+mod engine;
+mod failure;
+mod kernel;
+mod report;
+mod runtime;
+pub mod sync;
+pub mod thread;
+pub mod time;
+mod token;
+
+pub use backend::Model;
+pub use checker::{Checker, check};
+pub use coverage::{Bound, Coverage, Engine, EngineCoverage, Progress};
+pub use failure::{Failure, FailureKind};
+pub use kernel::*;
+
+/// Stands in for `std::hint`.
+pub mod hint {
+    /// Says that the caller is spinning. To the checker it is [`yield_now`](super::thread::yield_now).
+    ///
+    /// ```
+    /// wakeproof::model::check(|| wakeproof::model::hint::spin_loop());
+    /// ```
+    #[track_caller]
+    pub fn spin_loop() {
+        super::thread::yield_now();
+    }
+}

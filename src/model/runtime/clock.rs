@@ -1,0 +1,103 @@
+//! Virtual time. It passes when no thread can run, or by a fault that ends a short timer early.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::event::CLOCK;
+use super::execution::Point;
+use super::locks::is_cleaning_up_outside;
+use super::{Blocker, Event, Execution, Question, Site, Wake};
+use super::{block_if, fairness, offer, with};
+
+/// A time that the clock never reaches. std's `Instant` overflows near here too.
+pub(crate) const FOREVER: Duration = Duration::from_secs(i64::MAX as u64);
+
+/// The least time that can pass.
+pub(super) const TICK: Duration = Duration::from_nanos(1);
+
+#[derive(Default)]
+pub(crate) struct Clock {
+    pub(crate) now: Duration,
+    /// The deadlines of watchdogs. They stay watchdogs when a loop waits again for what is left.
+    long: BTreeSet<Duration>,
+}
+
+/// The time since the execution began.
+pub(crate) fn now(site: Site) -> Duration {
+    if is_cleaning_up_outside() {
+        return Duration::ZERO;
+    }
+    start(Event::ReadClock, site);
+    with(|execution| {
+        let now = execution
+            .time_of_probed_wait()
+            .unwrap_or(execution.clock.now);
+        // The caller may add exactly the threshold, and have less left by the time it waits.
+        let watchdog = now.saturating_add(execution.rules.long_timeout);
+        execution.clock.long.insert(watchdog);
+        now
+    })
+}
+
+pub(crate) fn sleep(duration: Duration, site: Site) {
+    if duration.is_zero() || is_cleaning_up_outside() {
+        return fairness::yield_now(site);
+    }
+    start(Event::Sleep, site);
+    block_if(|execution| {
+        execution.log(Event::Sleep, CLOCK, site);
+        execution.block(Blocker::Sleep);
+        if let Some(deadline) = execution.set_timer(Some(duration), None)
+            && execution.may_skip_to(deadline)
+            && execution.ask(execution.current, Question::Sleep, 2) != 0
+        {
+            execution.advance_to(deadline);
+        }
+    });
+    with(|execution| {
+        execution.me().wake = None;
+        execution.log(Event::Woke(Wake::TimedOut), CLOCK, site);
+    });
+}
+
+fn start(event: Event, site: Site) {
+    if with(|execution| execution.announce(event, CLOCK, site)) {
+        fairness::back_off(site);
+    }
+    offer(Point::Clock, CLOCK);
+}
+
+impl Execution {
+    /// Starts the current thread's timer, if it has one that can fire. A wait that is resumed after
+    /// a probe counts from `since`, when it first began.
+    pub(super) fn set_timer(
+        &mut self,
+        timeout: Option<Duration>,
+        since: Option<Duration>,
+    ) -> Option<Duration> {
+        self.me().spin.sleeps();
+        let timeout = timeout?;
+        let deadline = since.unwrap_or(self.clock.now).checked_add(timeout)?;
+        if timeout >= self.rules.long_timeout {
+            self.clock.long.insert(deadline);
+        }
+        self.me().deadline = Some(deadline).filter(|&deadline| deadline < FOREVER);
+        self.me().deadline
+    }
+
+    /// Whether a fault may move the clock to `time`: not if that would set off a watchdog.
+    pub(super) fn may_skip_to(&self, time: Duration) -> bool {
+        let pending = self.threads.iter().filter_map(|thread| thread.deadline);
+        !(pending.chain([time])).any(|due| due <= time + TICK && self.clock.long.contains(&due))
+    }
+
+    /// Moves the clock, and ends every wait and sleep that is then due.
+    pub(super) fn advance_to(&mut self, time: Duration) {
+        self.clock.now = self.clock.now.max(time);
+        for thread in 0..self.threads.len() {
+            if (self.threads[thread].deadline).is_some_and(|due| due <= self.clock.now) {
+                self.wake(thread, Wake::TimedOut);
+            }
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! What the model's primitives do, whichever engine picks the thread that runs.
+//!
+//! The threads of an execution are coroutines on one OS thread. Owners, waiters, joins and the
+//! clock are kept in an [`Execution`]. Every operation has the same three parts: it is announced,
+//! the engine may run other threads, and it takes effect in one call of [`with`].
+
+mod clock;
+mod event;
+mod execution;
+mod fairness;
+mod locks;
+mod panics;
+mod policy;
+mod probe;
+mod session;
+mod tape;
+mod threads;
+mod waits;
+
+pub(super) use clock::{FOREVER, now, sleep};
+pub(super) use event::{Access, Event, Kind, Object, ObjectId, Site, Step, Tag, ThreadIndex};
+pub(super) use execution::{Blocker, Execution, Grain, Rules, Status, Verdict};
+pub(super) use fairness::yield_now;
+pub(super) use locks::{Held, Lock, is_cleaning_up_outside};
+pub(super) use panics::{install_hook, message_of, panicking};
+pub(super) use policy::Policy;
+pub(super) use probe::Evidence;
+pub(super) use session::{Engine, Stop, is_active, storage, supervise, use_engine, with};
+pub(super) use tape::{Deviation, Fnv, Question, Turn, fingerprint};
+pub(super) use threads::{OnPanic, is_finished, join, run_main, spawn};
+pub(super) use waits::{Loop, Wake, notify, wait};
+
+use execution::Point;
+
+/// Starts an operation on `object`. Other threads may run before this returns.
+fn begin(event: Event, object: ObjectId, site: Site) {
+    if with(|execution| execution.announce(event, object, site)) {
+        fairness::back_off(site);
+    }
+    offer(Point::Always, object);
+}
+
+/// Lets the engine run other threads, if it branches at this kind of point.
+fn offer(point: Point, object: ObjectId) {
+    if let Some((me, conflict)) = with(|execution| execution.leave(point, object)) {
+        session::engine().offer(conflict);
+        with(|execution| execution.arrive(me));
+    }
+}
+
+/// Applies `change`, which may block the calling thread, and returns once it can run again.
+fn block_if<R>(change: impl FnOnce(&mut Execution) -> R) -> R {
+    let (me, result, suspended) = with(|execution| {
+        let me = execution.current;
+        let result = change(execution);
+        (me, result, execution.hand_over())
+    });
+    if suspended {
+        session::engine().suspend();
+        with(|execution| execution.arrive(me));
+    }
+    result
+}
+
+/// Runs `operation` as one step on an atomic. It gives its result and whether it changed the value.
+pub(super) fn atomically<R>(
+    tag: &Tag,
+    name: &'static str,
+    site: Site,
+    operation: impl FnOnce() -> (R, bool),
+) -> R {
+    if is_cleaning_up_outside() {
+        return operation().0;
+    }
+    let atomic = with(|execution| execution.identify(tag));
+    begin(Event::Atomic(name), atomic, site);
+    // Outside `with`, since std panics on an ordering that the operation cannot have.
+    let (result, changed) = operation();
+    with(|execution| {
+        execution.log(Event::Atomic(name), atomic, site);
+        if changed {
+            execution.wrote(site);
+        }
+    });
+    if changed {
+        offer(Point::Gap, atomic);
+    }
+    result
+}
+
+/// Whether this `compare_exchange_weak`, which would succeed, fails all the same.
+pub(super) fn fails_spuriously() -> bool {
+    is_active() && with(|execution| execution.ask(execution.current, Question::Weak, 2) != 0)
+}

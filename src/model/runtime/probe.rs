@@ -1,0 +1,327 @@
+//! The lost-wakeup pass: finds a waiter whose condition is true while nobody will notify it.
+//!
+//! Before time passes, a waiter is *probed*: woken spuriously, and shown the time at which it went
+//! to sleep, so that only a change in the data can move it. It has lost a wakeup if
+//!
+//! - its predicate lets it go, where the wait has one; or
+//! - it strays from its *rehearsal*: the steps that it took back to this same wait after a spurious
+//!   wakeup at which nothing had changed. A wait with no rehearsal may be no loop, and is left alone.
+//!
+//! A probe is a wakeup that std allows, so a program that passes it has done nothing unreal.
+
+use std::mem::{Discriminant, discriminant};
+use std::time::Duration;
+
+use super::{Blocker, Deviation, Event, Execution, Loop, ObjectId, Question, Site, Status};
+use super::{ThreadIndex, Turn, Verdict, Wake};
+
+/// The most distinct steps that a rehearsal may have.
+const LONGEST_REHEARSAL: usize = 32;
+
+/// An answer to `Question::Wait` that only [`Evidence::control`] gives.
+const PROBE_AT_ONCE: usize = 3;
+
+type Path = Vec<(Discriminant<Event>, Site)>;
+
+/// One call of a wait.
+struct Wait {
+    condvar: ObjectId,
+    mutex: ObjectId,
+    style: Loop,
+    site: Site,
+    timeout: Option<Duration>,
+    called: Moment,
+    /// When its timer started.
+    since: Duration,
+    /// Its `Question::Wait`, and how many deviations came before the call.
+    turn: Turn,
+    deviations: usize,
+    rehearsal: Option<Path>,
+    probed_at: Option<Duration>,
+}
+
+/// What one thread can have seen of the others.
+#[derive(Clone, Copy, PartialEq)]
+struct Moment {
+    time: Duration,
+    writes_by_others: usize,
+}
+
+#[derive(Default)]
+enum Phase {
+    #[default]
+    Unwatched,
+    Rehearsing(Path),
+    Probed(Moment),
+    /// Back at a wait after a probe.
+    Resuming,
+}
+
+/// What the pass knows of one thread.
+#[derive(Default)]
+pub(super) struct Watch {
+    wait: Option<Wait>,
+    phase: Phase,
+    writes: usize,
+    /// The step count at its latest wait, and at its latest write.
+    waited_at: usize,
+    wrote_at: usize,
+}
+
+impl Watch {
+    pub(super) fn condvar(&self) -> Option<ObjectId> {
+        self.wait.as_ref().map(|wait| wait.condvar)
+    }
+}
+
+/// A lost wakeup.
+#[derive(Clone, Debug)]
+pub(crate) struct Evidence {
+    pub(crate) thread: ThreadIndex,
+    pub(crate) condvar: ObjectId,
+    pub(crate) site: Site,
+    pub(crate) timeout: Option<Duration>,
+    style: Loop,
+    turn: Turn,
+    deviations: usize,
+    /// Whether the probe was a control's, made as the wait began.
+    at_once: bool,
+}
+
+impl Evidence {
+    /// The same schedule up to the wait, then a probe before anything can change. If that finds the
+    /// same lost wakeup, the loop counts its rounds and this was a false alarm.
+    pub(crate) fn control(&self, deviations: &[Deviation]) -> Option<Vec<Deviation>> {
+        let probe = Deviation {
+            turn: self.turn,
+            answer: PROBE_AT_ONCE,
+        };
+        let before = &deviations[..self.deviations];
+        (self.style != Loop::Predicate).then(|| [before, &[probe]].concat())
+    }
+
+    pub(crate) fn is_from_control(&self) -> bool {
+        self.at_once
+    }
+}
+
+impl Execution {
+    fn moment(&self) -> Moment {
+        Moment {
+            time: self.clock.now,
+            writes_by_others: self.writes - self.threads[self.current].watch.writes,
+        }
+    }
+
+    /// The current thread has changed shared data, or at least could have.
+    pub(crate) fn wrote(&mut self, site: Site) {
+        self.observe(Event::Write, site);
+        self.writes += 1;
+        let step = self.steps;
+        let me = self.me();
+        me.spin.writes();
+        me.watch.writes += 1;
+        me.watch.wrote_at = step;
+    }
+
+    /// Whether the current thread is being probed, and nothing else has happened since.
+    fn is_probed(&self) -> bool {
+        matches!(self.threads[self.current].watch.phase, Phase::Probed(at) if at == self.moment())
+    }
+
+    pub(super) fn time_of_probed_wait(&self) -> Option<Duration> {
+        let wait = self.threads[self.current].watch.wait.as_ref()?;
+        self.is_probed().then_some(wait.called.time)
+    }
+
+    fn report_lost_wakeup(&mut self) {
+        let thread = self.current;
+        if let Some(wait) = &self.threads[thread].watch.wait {
+            self.give_up(Verdict::LostWakeup(Evidence {
+                thread,
+                condvar: wait.condvar,
+                site: wait.site,
+                timeout: wait.timeout,
+                style: wait.style,
+                turn: wait.turn,
+                deviations: wait.deviations,
+                at_once: wait.probed_at.is_none(),
+            }));
+        }
+    }
+
+    /// Follows an operation of the current thread, other than a wait.
+    pub(super) fn observe(&mut self, event: Event, site: Site) {
+        if matches!(self.me().watch.phase, Phase::Unwatched | Phase::Resuming) {
+            return;
+        }
+        let (step, probed) = ((discriminant(&event), site), self.is_probed());
+        let Watch { wait, phase, .. } = &mut self.me().watch;
+        match (phase, wait.as_ref().and_then(|it| it.rehearsal.as_ref())) {
+            (Phase::Rehearsing(path), _) if path.contains(&step) => {}
+            (Phase::Rehearsing(path), _) if path.len() < LONGEST_REHEARSAL => path.push(step),
+            (Phase::Probed(_), Some(rehearsal)) if probed => {
+                // A loop may work out its timeout in another way once the data has changed.
+                if event != Event::ReadClock && !rehearsal.contains(&step) {
+                    self.report_lost_wakeup();
+                }
+            }
+            (Phase::Probed(_), None) if probed => {}
+            (phase, _) => *phase = Phase::Unwatched,
+        }
+    }
+
+    /// The current thread has left its wait loop for good: it ends, or its predicate let it go.
+    pub(crate) fn observe_exit(&mut self) {
+        if self.is_probed() {
+            self.report_lost_wakeup();
+        }
+        self.me().watch.phase = Phase::Unwatched;
+    }
+
+    pub(super) fn observe_wait(
+        &mut self,
+        condvar: ObjectId,
+        mutex: ObjectId,
+        timeout: Option<Duration>,
+        style: Loop,
+        site: Site,
+    ) {
+        let mut wait = Wait {
+            condvar,
+            mutex,
+            style,
+            site,
+            timeout,
+            called: self.moment(),
+            since: self.clock.now,
+            turn: self.next_turn(self.current, Question::Wait),
+            deviations: self.deviations.len(),
+            rehearsal: None,
+            probed_at: None,
+        };
+        let probed = self.is_probed();
+        let watch = &mut self.me().watch;
+        match (std::mem::take(&mut watch.phase), &mut watch.wait) {
+            (Phase::Probed(_), Some(last)) if probed => {
+                // A timer thread that now wants to wake sooner should have been told.
+                let sooner = matches!((timeout, last.timeout), (Some(new), Some(old)) if new < old);
+                if style == Loop::Handwritten && sooner
+                    || last.style != Loop::Predicate && last.condvar != condvar
+                {
+                    return self.report_lost_wakeup();
+                }
+                // It carries on as if it had never woken.
+                wait.rehearsal = last.rehearsal.take().filter(|_| last.site == site);
+                (wait.called, wait.since) = (last.called, last.since);
+                (wait.turn, wait.deviations) = (last.turn, last.deviations);
+                wait.probed_at = last.probed_at;
+                watch.phase = Phase::Resuming;
+            }
+            (Phase::Rehearsing(path), Some(last))
+                if (last.condvar, last.site, last.called) == (condvar, site, wait.called) =>
+            {
+                wait.rehearsal = Some(path);
+            }
+            _ => {}
+        }
+        watch.wait = Some(wait);
+        self.me().watch.waited_at = self.steps + 1;
+    }
+
+    /// When the current thread's wait first began, if it is only back from a probe.
+    pub(super) fn resume_probed_wait(&mut self) -> Option<Duration> {
+        let now = self.clock.now;
+        let watch = &mut self.me().watch;
+        let wait = watch.wait.as_mut()?;
+        if let Phase::Resuming = std::mem::take(&mut watch.phase) {
+            return Some(wait.since);
+        }
+        wait.since = now;
+        None
+    }
+
+    pub(super) fn probes_at_once(&self) -> bool {
+        let wait = self.threads[self.current].watch.wait.as_ref();
+        wait.is_some_and(|wait| self.policy.scripted(wait.turn) == Some(PROBE_AT_ONCE))
+    }
+
+    pub(super) fn observe_wake(&mut self, wake: Wake) {
+        let moment = self.moment();
+        let watch = &mut self.me().watch;
+        let style = watch.wait.as_ref().map(|wait| wait.style);
+        watch.phase = match wake {
+            Wake::Probed => Phase::Probed(moment),
+            Wake::Spurious if style != Some(Loop::Predicate) => Phase::Rehearsing(Path::new()),
+            _ => Phase::Unwatched,
+        };
+    }
+
+    /// No thread can run, and time is about to pass to `next`. True if a waiter was woken instead.
+    pub(super) fn probe_a_waiter(&mut self, next: Duration) -> bool {
+        if self.rules.allow_polling {
+            return false;
+        }
+        for thread in 0..self.threads.len() {
+            let Some(site) = self.worth_probing(thread, next) else {
+                continue;
+            };
+            if let Some(wait) = &mut self.threads[thread].watch.wait {
+                wait.probed_at = Some(self.clock.now);
+            }
+            let turn = self.take_turn(thread, Question::Spare);
+            let spared = self.spared.contains(&site) || self.policy.scripted(turn).is_some();
+            self.record(turn, spared.into(), 0);
+            if !spared {
+                self.wake(thread, Wake::Probed);
+                return true;
+            }
+        }
+        false
+    }
+
+    fn worth_probing(&self, waiter: ThreadIndex, next: Duration) -> Option<Site> {
+        let thread = &self.threads[waiter];
+        let wait = thread.watch.wait.as_ref()?;
+        let can_be_judged = matches!(thread.status, Status::Blocked(Blocker::Condvar(_)))
+            && (wait.style == Loop::Predicate || wait.rehearsal.is_some())
+            && wait.probed_at != Some(self.clock.now)
+            && self.objects[wait.mutex].holders.is_empty()
+            && self.steps > thread.watch.waited_at;
+        // A writer that will run again before the waiter's timer fires may yet notify.
+        let is_due = thread.deadline == Some(next);
+        let may_notify = |writer: ThreadIndex| {
+            let other = &self.threads[writer];
+            writer != waiter
+                && other.watch.writes > 0
+                && match other.status {
+                    Status::Blocked(Blocker::BackOff) if other.spin.interrupted_writing => true,
+                    _ => !is_due && self.waits_for_time(writer, waiter),
+                }
+                && other.watch.wrote_at + 1 >= thread.watch.waited_at
+        };
+        (can_be_judged && !(0..self.threads.len()).any(may_notify)).then_some(wait.site)
+    }
+
+    /// Whether `thread` is held up by a timer, its own or another's, other than that of `waiter`.
+    fn waits_for_time(&self, mut thread: ThreadIndex, waiter: ThreadIndex) -> bool {
+        for _ in &self.threads {
+            thread = match self.threads[thread].status {
+                _ if thread == waiter => return false,
+                Status::Blocked(Blocker::Join(other)) => other,
+                Status::Blocked(Blocker::Lock(lock, _)) => match self.objects[lock].holders.first()
+                {
+                    Some(&(holder, ..)) => holder,
+                    None => return false,
+                },
+                // Any thread with a timer may be the one to notify it.
+                Status::Blocked(Blocker::Condvar(_)) if self.threads[thread].deadline.is_none() => {
+                    let mut timers = self.threads.iter().enumerate();
+                    return timers.any(|(other, it)| other != waiter && it.deadline.is_some());
+                }
+                _ => return self.threads[thread].deadline.is_some(),
+            };
+        }
+        false
+    }
+}

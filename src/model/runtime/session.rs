@@ -1,0 +1,175 @@
+//! The OS thread that a search runs on.
+//!
+//! A failed execution is never unwound: its threads hold locks and their `Drop`s would take more.
+//! The search hands its state to the thread that started it and then stays parked for good.
+
+use std::any::Any;
+use std::cell::{OnceCell, RefCell};
+use std::panic::{self, AssertUnwindSafe};
+use std::rc::Rc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use super::{Execution, ObjectId, Verdict};
+
+/// Runs coroutines, and picks among those that can run.
+pub(crate) trait Engine {
+    /// Adds a thread, which does not run yet.
+    fn spawn(&self, stack_size: Option<usize>, thread: Box<dyn FnOnce() + Send>);
+    /// May run other threads before the caller's operation on `conflict`.
+    fn offer(&self, conflict: ObjectId);
+    /// Runs other threads until the caller can run again.
+    fn suspend(&self);
+    /// The caller is about to end.
+    fn exit(&self);
+}
+
+/// An execution that was given up, as it was at that moment.
+pub(crate) struct Stop {
+    pub(crate) verdict: Verdict,
+    pub(crate) execution: Box<Execution>,
+}
+
+struct Session {
+    execution: Arc<Mutex<Execution>>,
+    ended: mpsc::Sender<()>,
+}
+
+thread_local! {
+    static SESSION: OnceCell<Session> = const { OnceCell::new() };
+    static ENGINE: RefCell<Option<Rc<dyn Engine>>> = const { RefCell::new(None) };
+    static STORAGE: RefCell<Vec<Rc<dyn Any>>> = const { RefCell::new(Vec::new()) };
+}
+
+const OUTSIDE: &str = "a wakeproof::model primitive was used outside a check. It works only in \
+    the body given to model::check or Checker::run, and on threads started there with \
+    model::thread, not std::thread";
+
+fn lock(execution: &Mutex<Execution>) -> MutexGuard<'_, Execution> {
+    execution.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Whether the caller is inside a check.
+pub(crate) fn is_active() -> bool {
+    SESSION.try_with(|session| session.get().is_some()) == Ok(true)
+}
+
+/// Changes the running execution. If that gives it a verdict, this never returns.
+pub(crate) fn with<R>(change: impl FnOnce(&mut Execution) -> R) -> R {
+    SESSION.with(|session| {
+        let session = session.get().expect(OUTSIDE);
+        let mut execution = lock(&session.execution);
+        if execution.verdict.is_none() {
+            let result = change(&mut execution);
+            if execution.verdict.is_none() {
+                return result;
+            }
+        }
+        drop(execution);
+        // Nobody listens any more if the watchdog gave the verdict.
+        let _ = session.ended.send(());
+        loop {
+            thread::park();
+        }
+    })
+}
+
+/// Whether the caller is the program under test, and not the checker in the middle of [`with`].
+pub(super) fn in_program() -> bool {
+    let free = |session: &Session| {
+        // The watchdog holds the lock for an instant at a time.
+        (0..1000).any(|_| {
+            let free = session.execution.try_lock().is_ok();
+            if !free {
+                thread::yield_now();
+            }
+            free
+        })
+    };
+    SESSION.try_with(|session| session.get().is_some_and(free)) == Ok(true)
+}
+
+pub(crate) fn use_engine(engine: Rc<dyn Engine>) {
+    ENGINE.set(Some(engine));
+}
+
+pub(super) fn engine() -> Rc<dyn Engine> {
+    ENGINE.with_borrow(Option::clone).expect(OUTSIDE)
+}
+
+/// The running execution's one value of type `T`, which starts as `T::default()`.
+pub(crate) fn storage<T: Default + 'static>() -> Rc<T> {
+    assert!(is_active(), "{OUTSIDE}");
+    STORAGE.with_borrow_mut(|values| {
+        let found = values.iter().find_map(|it| it.clone().downcast().ok());
+        found.unwrap_or_else(|| {
+            let value = Rc::new(T::default());
+            values.push(value.clone());
+            value
+        })
+    })
+}
+
+pub(super) fn clear_storage() {
+    drop(STORAGE.take());
+}
+
+/// Runs `search` on an OS thread of its own, until it returns, one of its executions is given up,
+/// or it has taken no step for `stall_timeout`.
+pub(crate) fn supervise<R: Send + 'static>(
+    execution: Execution,
+    stall_timeout: Duration,
+    search: impl FnOnce() -> R + Send + 'static,
+) -> Result<R, Stop> {
+    // Counting short waits, a process that was suspended does not look stalled.
+    const LOOKS: u32 = 20;
+
+    let rules = execution.rules;
+    let execution = Arc::new(Mutex::new(execution));
+    let (ended, has_ended) = mpsc::channel();
+    let session = Session {
+        execution: execution.clone(),
+        ended: ended.clone(),
+    };
+    let searcher = thread::Builder::new()
+        .name("wakeproof-model".into())
+        .spawn(move || {
+            super::install_hook();
+            SESSION.with(|cell| drop(cell.set(session)));
+            let result = panic::catch_unwind(AssertUnwindSafe(search));
+            let _ = ended.send(());
+            result
+        })
+        .expect("the model checker could not start its thread");
+
+    let (mut pulse, mut still) = (0, 0);
+    while has_ended.recv_timeout(stall_timeout / LOOKS) == Err(RecvTimeoutError::Timeout) {
+        let mut execution = lock(&execution);
+        still = if execution.pulse == pulse {
+            still + 1
+        } else {
+            0
+        };
+        pulse = execution.pulse;
+        if still >= LOOKS && pulse > 0 {
+            execution.give_up(Verdict::Stalled(stall_timeout));
+            break;
+        }
+    }
+
+    let mut execution = lock(&execution);
+    if let Some(verdict) = execution.verdict.clone() {
+        // What is left behind keeps the verdict, so that a stalled thread parks if it comes back.
+        let mut husk = Execution::new(rules);
+        husk.give_up(verdict.clone());
+        let execution = Box::new(std::mem::replace(&mut *execution, husk));
+        return Err(Stop { verdict, execution });
+    }
+    drop(execution);
+    match searcher.join().and_then(|result| result) {
+        Ok(result) => Ok(result),
+        Err(payload) => panic!("the model checker broke: {}", super::message_of(&*payload)),
+    }
+}

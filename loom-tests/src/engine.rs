@@ -4,8 +4,10 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use shuttle::scheduler::{PctScheduler, RandomScheduler};
+use wakeproof::model::{self, Bound, Checker, Failure};
 
 use crate::Scenario;
 use crate::backends::take_spawn_count;
@@ -18,6 +20,8 @@ pub enum Engine {
     Loom,
     /// Plain shuttle: seeded random and PCT schedules.
     Shuttle,
+    /// `wakeproof::model`: both, with timeouts, spurious wakeups and any waiter for `notify_one`.
+    Model,
 }
 
 impl fmt::Display for Engine {
@@ -25,6 +29,7 @@ impl fmt::Display for Engine {
         f.write_str(match self {
             Engine::Loom => "loom",
             Engine::Shuttle => "shuttle",
+            Engine::Model => "model",
         })
     }
 }
@@ -51,8 +56,12 @@ impl Effort {
     }
 }
 
-const LOOM_EXECUTIONS: usize = 5_000;
-const SHUTTLE_EXECUTIONS: usize = 1_000;
+const LOOM_EXECUTIONS: usize = 4_000;
+const SHUTTLE_EXECUTIONS: usize = 2_000;
+/// For each of the model backend's two engines.
+const MODEL_EXECUTIONS: usize = 500;
+/// The same, for a scenario that no plain checker can run.
+const TIMED_EXECUTIONS: usize = 3_000;
 const SHUTTLE_SEED: u64 = 1;
 const PCT_DEPTH: usize = 3;
 /// An execution longer than this is a livelock.
@@ -65,6 +74,8 @@ pub enum Reach {
     Exhaustive,
     /// All with at most this many preemptions.
     Preemptions(usize),
+    /// All within this bound on the model backend, and a sample of the others.
+    Faults(Bound),
     /// Only those that the budget allowed, of a search that would have gone on.
     CutShort,
     /// A seeded random sample.
@@ -78,42 +89,70 @@ pub enum Reach {
 pub struct Coverage {
     /// The most threads that one execution started, with its main thread.
     pub threads: usize,
-    /// The executions behind `reach`.
+    /// How many executions that search ran.
     pub executions: usize,
     /// Which schedules those were.
     pub reach: Reach,
 }
 
 impl Scenario {
-    /// Searches for a schedule that breaks the scenario. On finding one it panics, and loom may
-    /// then abort the process.
-    pub fn check(&self, engine: Engine, effort: Effort) -> Coverage {
+    /// Searches for a schedule that breaks the scenario.
+    ///
+    /// # Errors
+    ///
+    /// The model backend's report. The plain checkers panic instead, and loom may then abort.
+    pub fn check(&self, engine: Engine, effort: Effort) -> Result<Coverage, Failure> {
         let found = self.bodies.iter().find(|(on, _)| *on == engine);
         let (_, body) = found.unwrap_or_else(|| panic!("{} does not run on {engine}", self.name));
-        let counted = Counted::new(body.clone());
-        let search = |effort| match engine {
-            Engine::Loom => deepen_loom(&counted, effort),
-            Engine::Shuttle => sample_shuttle(&counted, effort),
+        let search = match engine {
+            Engine::Loom => deepen_loom,
+            Engine::Shuttle => sample_shuttle,
+            Engine::Model => {
+                let alone = self.bodies.len() == 1;
+                let budget = if alone {
+                    TIMED_EXECUTIONS
+                } else {
+                    MODEL_EXECUTIONS
+                };
+                return check_model(body.clone(), effort.scale(budget));
+            }
         };
+        let counted = Counted::new(body.clone());
         if !self.must_deadlock {
-            return search(effort);
+            return Ok(search(&counted, effort));
         }
-        let panic = catch_unwind(AssertUnwindSafe(|| search(Effort::Deep)))
+        let panic = catch_unwind(AssertUnwindSafe(|| search(&counted, Effort::Deep)))
             .expect_err("the checker missed a known deadlock");
         let message = panic.downcast_ref::<String>().map_or("", String::as_str);
         assert!(message.starts_with("deadlock"), "not a deadlock: {message}");
-        counted.take(Reach::FoundTheBug)
+        Ok(counted.take(Reach::FoundTheBug))
     }
+}
+
+fn check_model(body: Body, budget: usize) -> Result<Coverage, Failure> {
+    let checker = Checker::new()
+        .shuttle_executions(budget)
+        .loom_executions(budget);
+    // The callers have a watchdog, and a busy machine can stall a sound run.
+    let coverage = checker.stall_timeout(Duration::MAX).run(move || body())?;
+    let [samples, search] =
+        [model::Engine::Shuttle, model::Engine::Loom].map(|engine| coverage.of(engine));
+    let searched = search.bound().filter(|_| !search.spins_cut());
+    Ok(Coverage {
+        threads: samples.threads().max(search.threads()),
+        executions: samples.executions() + search.executions(),
+        reach: searched.map_or(Reach::Sampled, Reach::Faults),
+    })
 }
 
 /// Raises the preemption bound while the budget lasts, and reports the last search that finished.
 fn deepen_loom(counted: &Counted, effort: Effort) -> Coverage {
-    // Each bound takes several times the executions of the one before.
-    const LEAST_GROWTH: usize = 2;
+    // A search that is cut short adds little, so one that is unlikely to finish is not begun.
+    const USUAL_GROWTH: usize = 6;
     let budget = effort.scale(LOOM_EXECUTIONS);
     let mut finished: Option<Coverage> = None;
-    for bound in [Some(1), Some(2), Some(3), Some(4), None] {
-        if finished.is_some_and(|last| last.executions * LEAST_GROWTH > budget) {
+    for bound in [Some(1), Some(2), Some(3), None] {
+        if finished.is_some_and(|last| last.executions * USUAL_GROWTH > budget) {
             break;
         }
         // Every limit is set here, so that no `LOOM_*` variable can shorten the search unseen.

@@ -67,7 +67,8 @@ impl Scenario {
 /// - `small`: at most five threads in all, on every engine;
 /// - `patient`: the same on [`Patient`](crate::backends::Patient) backends;
 /// - `large`: too many threads for loom;
-/// - `buggy`: small, and every engine must find its deadlock.
+/// - `timed`: needs a clock that moves, so only on the model backend;
+/// - `buggy`: small, and both plain checkers must find its deadlock.
 macro_rules! scenarios {
     ($($claim:ident: $mode:ident $function:ident($($parameter:ident in $values:expr),*);)*) => {{
         let mut list = Vec::new();
@@ -94,10 +95,11 @@ macro_rules! scenarios {
         }
     };
 
-    (@small $($call:tt)*) => { scenarios!(@on [Loom, Shuttle] Itself $($call)*) };
-    (@patient $($call:tt)*) => { scenarios!(@on [Loom, Shuttle] Patient $($call)*) };
-    (@large $($call:tt)*) => { scenarios!(@on [Shuttle] Itself $($call)*) };
-    (@buggy $($call:tt)*) => { scenarios!(@small $($call)*) };
+    (@small $($call:tt)*) => { scenarios!(@on [Loom, Shuttle, Model] Itself $($call)*) };
+    (@patient $($call:tt)*) => { scenarios!(@on [Loom, Shuttle, Model] Patient $($call)*) };
+    (@large $($call:tt)*) => { scenarios!(@on [Shuttle, Model] Itself $($call)*) };
+    (@timed $($call:tt)*) => { scenarios!(@on [Model] Itself $($call)*) };
+    (@buggy $($call:tt)*) => { scenarios!(@on [Loom, Shuttle] Itself $($call)*) };
 
     (@on [$($engine:ident),*] $wrapper:ident $function:ident $arguments:tt) => {
         vec![$((

@@ -26,7 +26,7 @@ fn main() {
 
 /// Runs on a thread named for the scenario, so that even an abort says which one failed.
 fn check(scenario: Scenario, engine: Engine) -> Result<(), Failed> {
-    let (passed, outcome) = mpsc::channel();
+    let (done, outcome) = mpsc::channel();
     let name = if scenario.must_deadlock {
         EXPECTED_TO_PANIC.to_owned()
     } else {
@@ -34,9 +34,9 @@ fn check(scenario: Scenario, engine: Engine) -> Result<(), Failed> {
     };
     thread::Builder::new()
         .name(name)
-        .spawn(move || passed.send(scenario.check(engine, Effort::Quick)))?;
+        .spawn(move || drop(done.send(scenario.check(engine, Effort::Quick))))?;
     match outcome.recv_timeout(WATCHDOG) {
-        Ok(_) => Ok(()),
+        Ok(checked) => Ok(checked.map(drop)?),
         Err(RecvTimeoutError::Timeout) => Err("the search hung".into()),
         Err(RecvTimeoutError::Disconnected) => {
             Err("it panicked; `cargo verify` gives a report".into())

@@ -1,7 +1,8 @@
-//! Backends that hand each operation straight to a checker.
+//! The backends that scenarios run on.
 //!
-//! They add nothing of their own, so a run on them does not trust `wakeproof::model`. The price is
-//! that their clock stands still: only a zero timeout ever expires, and nothing wakes spuriously.
+//! [`Loom`] and [`Shuttle`] hand each operation straight to a checker, so a run on them does not
+//! trust `wakeproof::model`. The price is that their clock stands still: only a zero timeout ever
+//! expires, and nothing wakes spuriously. [`Model`] has both.
 
 mod patient;
 mod plain;
@@ -9,6 +10,7 @@ mod plain;
 pub use patient::Patient;
 pub(crate) use plain::take_spawn_count;
 pub use plain::{Loom, Shuttle};
+pub use wakeproof::model::Model;
 
 /// No wrapper, where a macro needs one.
 pub(crate) type Itself<B> = B;

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use wakeproof::Backend;
-use wakeproof::sync::{Guard, Local, Mutex};
+use wakeproof::sync::{Guard, Local, Mutex, Unlock};
 
 /// `B` with a patience of one: a blocking call unlocks and looks once more before it sleeps, as it
 /// does many times on `Std`. The pause is empty, because a yield would hide schedules from loom.
@@ -74,5 +74,9 @@ impl<B: Backend> Backend for Patient<B> {
 
     fn with_local<R>(f: impl FnOnce(&Local) -> R) -> R {
         B::with_local(f)
+    }
+
+    fn inspect(condvars: &[Self::Condvar; 5], unlock: impl FnOnce() -> Unlock) {
+        B::inspect(condvars, unlock);
     }
 }

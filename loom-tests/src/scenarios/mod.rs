@@ -4,10 +4,29 @@
 //! a close would wake them and hide the loss.
 
 mod baseline;
+mod handles;
+mod pool_admission;
+mod pool_shutdown;
+mod pool_threads;
+mod queue_delivery;
+mod queue_timeouts;
+mod queue_wakeups;
+mod timers;
 
 use crate::Scenario;
 
 /// Every scenario, at every choice of its parameters.
 pub fn all() -> Vec<Scenario> {
-    [baseline::all()].concat()
+    [
+        baseline::all(),
+        handles::all(),
+        pool_admission::all(),
+        pool_shutdown::all(),
+        pool_threads::all(),
+        queue_delivery::all(),
+        queue_timeouts::all(),
+        queue_wakeups::all(),
+        timers::all(),
+    ]
+    .concat()
 }

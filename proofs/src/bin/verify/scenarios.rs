@@ -24,7 +24,7 @@ pub fn checks() -> Vec<Check> {
 }
 
 fn run(scenario: &Scenario, engine: Engine, settings: &Settings) -> Verdict {
-    if !scenario.must_deadlock {
+    if engine != Engine::Model && !scenario.must_deadlock {
         // Stop at the first panic. Unwinding a failed execution buries it under further panics.
         panic::set_hook(Box::new(|panic| {
             eprintln!("{panic}");
@@ -36,13 +36,25 @@ fn run(scenario: &Scenario, engine: Engine, settings: &Settings) -> Verdict {
     } else {
         Effort::Standard
     };
-    Ok(evidence(scenario.check(engine, effort)))
+    let checked = scenario.check(engine, effort);
+    checked.map(evidence).map_err(|failure| failure.to_string())
 }
 
 fn evidence(coverage: Coverage) -> Evidence {
     let (strength, bound, complete) = match coverage.reach {
         Reach::Exhaustive => (Strength::Exhaustive, "none".to_owned(), true),
         Reach::Preemptions(most) => (Strength::Bounded, format!("preemptions <= {most}"), true),
+        Reach::Faults(bound) => {
+            let preemptions = bound
+                .preemptions
+                .map(|most| format!("preemptions <= {most}, "));
+            let words = format!(
+                "{}faults <= {}",
+                preemptions.unwrap_or_default(),
+                bound.faults
+            );
+            (Strength::Bounded, words, true)
+        }
         Reach::CutShort => (Strength::Sampled, "cut short".to_owned(), false),
         Reach::Sampled => (Strength::Sampled, "random and PCT".to_owned(), false),
         Reach::FoundTheBug => (Strength::Control, "until the deadlock".to_owned(), true),

@@ -42,6 +42,8 @@
 #[doc(hidden)]
 pub mod protocol;
 
+#[doc(hidden)]
+pub mod invariant;
 pub mod sync;
 
 mod panic;

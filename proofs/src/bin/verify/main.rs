@@ -5,6 +5,7 @@ mod child;
 mod report;
 mod runner;
 mod scenarios;
+mod theorems;
 
 use std::io::{self, Write};
 use std::num::NonZero;
@@ -45,7 +46,9 @@ struct Arguments {
 
 /// Every check. They start in this order, so the slowest belong first.
 fn all_checks() -> Vec<Check> {
-    scenarios::checks()
+    let mut checks = theorems::checks();
+    checks.extend(scenarios::checks());
+    checks
 }
 
 fn main() -> io::Result<ExitCode> {
@@ -65,6 +68,9 @@ fn main() -> io::Result<ExitCode> {
 
     let (text, passed) = if arguments.list {
         (report::list(&checks), true)
+    } else if let Err(error) = theorems::prepare(&checks) {
+        eprintln!("error: {error}");
+        return Ok(ExitCode::FAILURE);
     } else {
         let outcome = runner::run(&checks, &arguments)?;
         let render = if arguments.json {

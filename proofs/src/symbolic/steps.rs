@@ -1,0 +1,272 @@
+//! Every step that a thread can take, with its arguments left unknown.
+
+use std::fmt;
+
+use wakeproof::invariant::{Claim, ROLES, World};
+use wakeproof::protocol::{Count, Growth, Limits, Offer, Origin, Place, Role};
+
+use super::LARGEST;
+use super::fork::{self, Symbol};
+use super::summary::{Ending, Field};
+use super::term::Term;
+use crate::machine::{self, Call, Frame, Outcome, Patience, PoolCall, QueueCall, Step, only_if};
+
+/// What a proof is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Queue,
+    Pool,
+}
+
+impl Subject {
+    /// The claims that say something about it.
+    pub fn claims(self) -> impl Iterator<Item = Claim> {
+        use Claim::*;
+        let of_both = [
+            ReceiversWoken,
+            SendersWoken,
+            NoDeadlock,
+            CapacityBound,
+            FullExact,
+            EmptyExact,
+            Conservation,
+            StoreMatches,
+            Lifecycle,
+            NoOverflow,
+        ];
+        let own: &[Claim] = match self {
+            Subject::Queue => &[OfferersWoken, OfferMatched],
+            Subject::Pool => &[
+                IdleWoken,
+                DoneWoken,
+                PriorityOrder,
+                TaskHasWorker,
+                GrowthRule,
+                ThreadLimits,
+                TerminationFinal,
+            ],
+        };
+        of_both.into_iter().chain(own.iter().copied())
+    }
+
+    pub(super) fn describes<C: Count>(self, world: &World<C>) -> bool {
+        world.is_pool() == (self == Subject::Pool)
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// The first stage of a step.
+pub struct Case {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub run: Box<Stage>,
+}
+
+type Stage = dyn Fn(&mut Frame<Symbol>) -> Ending;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    /// The base of the induction, which assumes nothing.
+    Start,
+    Single,
+    /// It is followed by `settle`.
+    Section,
+}
+
+/// An argument that is one of a few values.
+struct Choice<T: 'static>(&'static str, &'static [T]);
+
+const PATIENCE: Choice<Patience> = Choice(
+    "input.patience",
+    &[Patience::Expired, Patience::Pause, Patience::Sleep],
+);
+const PLACE: Choice<Place> = Choice(
+    "input.place",
+    &[Place::Urgent, Place::Intake, Place::Deferred],
+);
+const VICTIM: Choice<Place> = Choice(
+    "input.victim",
+    &[Place::Urgent, Place::Outlet, Place::Intake, Place::Deferred],
+);
+const GROWTH: Choice<Growth> = Choice("input.growth", &[Growth::ThreadsFirst, Growth::QueueFirst]);
+const OFFER: Choice<Offer> = Choice("input.offer", &[Offer::Standing, Offer::Immediate]);
+const ORIGIN: Choice<Origin> = Choice("input.origin", &[Origin::Outside, Origin::Worker]);
+const ROLE: Choice<Role> = Choice("input.role", &ROLES);
+const STARTED: Choice<bool> = Choice("input.started", &[false, true]);
+
+/// An argument that is any `u64`.
+const COUNT: &str = "input.count";
+const ROUNDS: &str = "input.rounds";
+const CAPACITY: &str = "input.capacity";
+const CORE: &str = "input.core";
+const MAX: &str = "input.max";
+
+impl<T: Copy + fmt::Debug> Choice<T> {
+    fn any(&self) -> T {
+        fork::pick(Term::variable(self.0), self.1)
+    }
+
+    fn field(&self) -> Field {
+        Field::new(self.0.to_owned(), self.1)
+    }
+}
+
+fn any(name: &str) -> Symbol {
+    Symbol(Term::variable(name))
+}
+
+/// The size of a batch that is put, which counts among the fewer than 2^60 items.
+fn batch() -> Symbol {
+    any(COUNT).at_most(Symbol::of(LARGEST))
+}
+
+/// Every argument, for counterexamples.
+pub fn inputs() -> impl Iterator<Item = Field> {
+    let numbers =
+        [COUNT, ROUNDS, CAPACITY, CORE, MAX].map(|name| Field::new::<()>(name.to_owned(), &[]));
+    numbers.into_iter().chain([
+        PATIENCE.field(),
+        PLACE.field(),
+        VICTIM.field(),
+        GROWTH.field(),
+        OFFER.field(),
+        ORIGIN.field(),
+        ROLE.field(),
+        STARTED.field(),
+    ])
+}
+
+pub fn cases(subject: Subject) -> Vec<Case> {
+    let mut cases = vec![
+        case("start", Shape::Start, move |frame| start(subject, frame)),
+        case("rest", Shape::Single, |frame| {
+            machine::check_at_rest(&frame.world).map(|()| Outcome::Done)
+        }),
+        single("fast put", || Step::FastPut(batch())),
+        single("fast take", || Step::FastTake(any(COUNT))),
+        single("notify", || Step::Notify(ROLE.any())),
+        single("timeout or spurious wakeup", || Step::Wake(ROLE.any())),
+    ];
+    cases.extend(match subject {
+        Subject::Queue => queue_sections(),
+        Subject::Pool => pool_sections(),
+    });
+    cases
+}
+
+fn queue_sections() -> Vec<Case> {
+    use QueueCall::*;
+    let send = || Send(batch(), OFFER.any());
+    let await_offer = || AwaitOffer(any(COUNT), OFFER.any());
+    let receive_many = || ReceiveMany(any(COUNT), any(ROUNDS));
+    let [receiver, sender, offerer] = [Role::Receiver, Role::Sender, Role::Offerer].map(Some);
+    let waiting = |name, resumed, call: fn() -> QueueCall<Symbol>| {
+        section(name, resumed, move || (Call::Queue(call()), PATIENCE.any()))
+    };
+    let prompt = |name, resumed, call: fn() -> QueueCall<Symbol>| {
+        section(name, resumed, move || {
+            (Call::Queue(call()), Patience::Expired)
+        })
+    };
+    vec![
+        waiting("send", None, send),
+        waiting("send after a wait", sender, send),
+        waiting("send after an offer has ended", offerer, send),
+        waiting("force send", None, || ForceSend),
+        waiting("force send after a void offer", offerer, || ForceSend),
+        waiting("await an offer", offerer, await_offer),
+        prompt("find an offer ended", offerer, || Look),
+        waiting("receive", None, || Receive),
+        waiting("receive after a wait", receiver, || Receive),
+        prompt("set capacity", None, || SetCapacity(any(CAPACITY))),
+        prompt("close", None, || Close),
+        prompt("abort", None, || Abort),
+        prompt("look", None, || Look),
+        waiting("receive many", None, receive_many),
+        waiting("receive many after a wait", receiver, receive_many),
+    ]
+}
+
+fn pool_sections() -> Vec<Case> {
+    use PoolCall::*;
+    let submit = || Submit(ORIGIN.any(), PLACE.any());
+    let displace = || Displace(ORIGIN.any(), PLACE.any(), VICTIM.any());
+    let end_and_submit = || EndSpawn(STARTED.any(), Some((ORIGIN.any(), PLACE.any())));
+    let wait_idle = || WaitIdle(any(COUNT));
+    let [receiver, sender, _, idle, done] = ROLES.map(Some);
+    let waiting = |name, resumed, call: fn() -> PoolCall<Symbol>| {
+        section(name, resumed, move || (Call::Pool(call()), PATIENCE.any()))
+    };
+    let prompt = |name, call: fn() -> PoolCall<Symbol>| {
+        section(name, None, move || (Call::Pool(call()), Patience::Expired))
+    };
+    vec![
+        waiting("submit", None, submit),
+        waiting("submit after a wait", sender, submit),
+        prompt("discard oldest", displace),
+        prompt("cancel", || Remove(VICTIM.any())),
+        prompt("grow", || Grow(ORIGIN.any(), PLACE.any())),
+        prompt("begin spawn", || BeginSpawn),
+        prompt("top up", || TopUp),
+        prompt("end spawn", || EndSpawn(STARTED.any(), None)),
+        prompt("end spawn and submit", end_and_submit),
+        prompt("begin helper", || BeginHelper),
+        prompt("end helper", || EndHelper),
+        waiting("worker arrives", None, || Arrive),
+        waiting("worker finishes", None, || Finish),
+        waiting("worker after a wait", receiver, || Seek),
+        prompt("resize", || Resize(any(CORE), any(MAX))),
+        prompt("set capacity", || SetCapacity(any(CAPACITY))),
+        prompt("shut down", || ShutDown),
+        prompt("abort", || Abort),
+        waiting("wait idle", None, wait_idle),
+        waiting("wait idle after a wait", idle, wait_idle),
+        waiting("join", None, || Join),
+        waiting("join after a wait", done, || Join),
+        prompt("look", || Look),
+    ]
+}
+
+fn start(subject: Subject, frame: &mut Frame<Symbol>) -> Ending {
+    *frame = Frame::new(World::new(Limits {
+        capacity: any(CAPACITY),
+        core: any(CORE),
+        max: any(MAX),
+        growth: GROWTH.any(),
+    }));
+    only_if(subject.describes(&frame.world) && any(CORE) <= any(MAX))?;
+    Ok(Outcome::Done)
+}
+
+fn case(
+    name: &'static str,
+    shape: Shape,
+    run: impl Fn(&mut Frame<Symbol>) -> Ending + 'static,
+) -> Case {
+    let run = Box::new(run);
+    Case { name, shape, run }
+}
+
+fn single(name: &'static str, step: fn() -> Step<Symbol>) -> Case {
+    case(name, Shape::Single, move |frame| frame.act(step()))
+}
+
+fn section(
+    name: &'static str,
+    resumed: Option<Role>,
+    arguments: impl Fn() -> (Call<Symbol>, Patience) + 'static,
+) -> Case {
+    case(name, Shape::Section, move |frame| {
+        let (call, patience) = arguments();
+        frame.act(Step::Section {
+            resumed,
+            call,
+            patience,
+        })
+    })
+}

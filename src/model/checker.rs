@@ -174,7 +174,7 @@ impl Checker {
     /// The most faults in one execution. The default is 3.
     ///
     /// A fault is a spurious wakeup, a timer that fires while other threads could still run, a
-    /// notified waiter that runs after its deadline, or a spurious failure of
+    /// woken waiter that runs after its deadline, or a spurious failure of
     /// `compare_exchange_weak`. Under loom, so is a `notify_one` that skips the longest waiter.
     /// Unless this is 0, a quarter of shuttle's samples also wake each wait spuriously once.
     ///

@@ -28,7 +28,8 @@ pub(super) enum Diagnosis {
 
 enum Purpose {
     Experiment,
-    Report,
+    /// Of an execution with this many steps.
+    Report(usize),
 }
 
 impl Examiner {
@@ -36,7 +37,9 @@ impl Examiner {
     fn replay(&self, deviations: &[Deviation], purpose: Purpose) -> Result<Vec<Step>, Stop> {
         let (body, deviations) = (self.body.clone(), deviations.to_vec());
         let mut execution = Execution::new(self.rules);
-        execution.record_stacks = matches!(purpose, Purpose::Report);
+        if let Purpose::Report(steps) = purpose {
+            execution.record_stacks = Some(steps.saturating_sub(report::STEPS_SHOWN));
+        }
         runtime::supervise(execution, self.stall_timeout, move || {
             engine::replay(body, &deviations);
             with(|execution| std::mem::take(&mut execution.trace))
@@ -54,7 +57,7 @@ impl Examiner {
             rules: token.rules,
             ..self.clone()
         };
-        match examiner.replay(&token.deviations, Purpose::Report) {
+        match examiner.replay(&token.deviations, Purpose::Report(token.steps)) {
             Ok(trace) if token.fits(&trace) => Ok(()),
             Err(stop)
                 if token.fits(&stop.execution.trace) || stop.kind() == FailureKind::Misuse =>
@@ -73,12 +76,10 @@ impl Examiner {
             return Diagnosis::FalseAlarm(wait);
         }
         let shortest = self.shorten(found);
-        let failure = match self.replay(&shortest.execution.deviations, Purpose::Report) {
+        let token = Token::of(&shortest.execution);
+        let failure = match self.replay(&token.deviations, Purpose::Report(token.steps)) {
             Err(again) if again.kind() == FailureKind::Misuse => report::describe(&again),
-            Err(again)
-                if again.kind() == shortest.kind()
-                    && Token::of(&shortest.execution).fits(&again.execution.trace) =>
-            {
+            Err(again) if again.kind() == shortest.kind() && token.fits(&again.execution.trace) => {
                 report::describe(&again)
             }
             _ => report::describe_unrepeatable(&shortest),
@@ -90,7 +91,7 @@ impl Examiner {
         let Verdict::LostWakeup(evidence) = &found.verdict else {
             return None;
         };
-        let control = evidence.control(&found.execution.deviations)?;
+        let control = evidence.control(&found.execution.deviations);
         match self.replay(&control, Purpose::Experiment).err()?.verdict {
             Verdict::LostWakeup(again) if again.is_from_control() => Some(evidence.site),
             _ => None,

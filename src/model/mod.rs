@@ -24,6 +24,7 @@
 #![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod backend;
+mod callers;
 mod checker;
 mod coverage;
 mod diagnosis;

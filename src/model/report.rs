@@ -1,5 +1,6 @@
 //! The text of a failure: what happened, where each thread is, and the steps that led there.
 
+use super::callers::caller;
 use super::checker::REPLAY_VARIABLE;
 use super::coverage::counted;
 use super::runtime::{Access, Blocker, Event, Evidence, Execution, Kind, ObjectId, Status, Step};
@@ -8,7 +9,7 @@ use super::token::Token;
 use super::{Failure, FailureKind};
 
 /// How many of the last steps are shown.
-const STEPS_SHOWN: usize = 40;
+pub(super) const STEPS_SHOWN: usize = 40;
 
 const NONDETERMINISTIC: &str = "the body does not replay: under the same schedule it took other \
     steps. Keep real time, random numbers, the order of a HashMap and state that outlives the body \
@@ -206,7 +207,10 @@ impl Scene<'_> {
                 (Status::Finished, _) => "has ended".into(),
                 (Status::Runnable, _) if at.is_empty() => "is at its start".into(),
                 (Status::Runnable, _) => format!("can run; last seen{at}"),
-                (Status::Blocked(blocker), _) => self.blocked(blocker, &at),
+                (Status::Blocked(blocker), _) => match thread.stack.as_ref().and_then(caller) {
+                    Some(line) => self.blocked(blocker, &format!(" at {line} (inside,{at})")),
+                    None => self.blocked(blocker, &at),
+                },
             };
             if let Some(deadline) = thread.deadline {
                 state += &format!(", for {:?} more", deadline.saturating_sub(self.0.clock.now));
@@ -264,12 +268,13 @@ impl Scene<'_> {
         columns.dedup();
         let header = columns.iter().map(|&thread| self.thread(thread));
         let mut rows = vec![header.chain([String::new()]).collect()];
-        for step in shown {
+        for (index, step) in (all - shown.len()..).zip(shown) {
             let cells = columns.iter().map(|&thread| match thread == step.thread {
                 true => self.step(step),
                 false => ".".into(),
             });
-            let line = step.site.map(|it| format!("{}:{}", it.file(), it.line()));
+            let own = step.site.map(|it| format!("{}:{}", it.file(), it.line()));
+            let line = self.0.stacks.get(&index).and_then(caller).or(own);
             rows.push(cells.chain([line.unwrap_or_default()]).collect());
         }
         let title = match all > shown.len() {

@@ -16,7 +16,7 @@ pub(super) struct Token {
     pub(super) rules: Rules,
     pub(super) deviations: Vec<Deviation>,
     /// How many steps the execution had, and their fingerprint.
-    steps: usize,
+    pub(super) steps: usize,
     fingerprint: u32,
 }
 

@@ -7,13 +7,7 @@ use wakeproof::model::{self, Checker, FailureKind, Pool, bounded};
 use wakeproof::{JoinError, RecvTimeoutError};
 
 use crate::prims::*;
-use crate::{fails, quick};
-
-const MS: Duration = Duration::from_millis(1);
-
-fn passes(body: impl Fn() + Send + Sync + 'static) {
-    println!("{}", quick().run(body).unwrap());
-}
+use crate::{MS, fails, passes};
 
 #[test]
 fn timed_calls_on_a_queue_raise_no_alarm() {
@@ -114,15 +108,19 @@ fn each_worker_sees_its_own_cancel_request() {
 }
 
 #[test]
-fn a_deadlock_on_a_queue_is_found() {
+fn a_deadlock_inside_the_kernel_names_the_callers_lines() {
+    const BODY: u32 = line!() + 1;
     let failure = fails(&Checker::new(), FailureKind::Deadlock, || {
         let (pool, (tx, rx)) = (Pool::fixed(1).unwrap(), bounded(1));
         pool.execute(move || assert_eq!(rx.recv(), Ok(1))).unwrap();
-        pool.submit(move || tx.send(1))
-            .unwrap()
-            .join()
-            .unwrap()
-            .unwrap();
+        let queued_behind = pool.submit(move || tx.send(1)).unwrap();
+        queued_behind.join().unwrap().unwrap();
     });
-    println!("{failure}");
+    let report = failure.to_string();
+    let waits_at = |thread: &str, line: u32| {
+        let place = format!("{}:{line} ", file!());
+        (report.lines()).any(|row| row.trim_start().starts_with(thread) && row.contains(&place))
+    };
+    assert!(waits_at("wakeproof-0", BODY + 2), "{report}");
+    assert!(waits_at("main", BODY + 4), "{report}");
 }

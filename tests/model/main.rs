@@ -1,7 +1,14 @@
 //! `wakeproof::model`, used as a user would. The checks run in parallel in this one binary.
 
+mod coverage;
 mod kernel;
+mod misuse;
+mod panics;
+mod primitives;
 mod programs;
+mod reports;
+mod spinning;
+mod timers;
 mod wake_bugs;
 
 use wakeproof::model::{Checker, Failure, FailureKind};
@@ -11,9 +18,41 @@ mod prims {
     pub use wakeproof::model::{sync::*, thread, time::*};
 }
 
+const MS: prims::Duration = prims::Duration::from_millis(1);
+
 /// Smaller budgets than the defaults, for tests that are not about the defaults.
 fn quick() -> Checker {
     Checker::new().shuttle_executions(400).loom_executions(200)
+}
+
+#[track_caller]
+fn passes(body: impl Fn() + Send + Sync + 'static) {
+    quick().run(body).unwrap();
+}
+
+/// Starts a thread with its own handle to `shared`.
+#[track_caller]
+fn spawn_with<S: Send + Sync + 'static, T: Send + 'static>(
+    shared: &prims::Arc<S>,
+    body: impl FnOnce(&S) -> T + Send + 'static,
+) -> prims::thread::JoinHandle<T> {
+    let shared = shared.clone();
+    prims::thread::spawn(move || body(&shared))
+}
+
+/// A value with its lock and its condition variable.
+type Monitor<T> = (prims::Mutex<T>, prims::Condvar);
+
+#[track_caller]
+fn monitor<T>(value: T) -> prims::Arc<Monitor<T>> {
+    prims::Arc::new((prims::Mutex::new(value), prims::Condvar::new()))
+}
+
+/// Asserts that `bug(true)` fails in this way, and that `bug(false)` passes.
+#[track_caller]
+fn twins(kind: FailureKind, bug: impl Fn(bool) + Copy + Send + Sync + 'static) -> Failure {
+    passes(move || bug(false));
+    fails(&Checker::new(), kind, move || bug(true))
 }
 
 /// Asserts that `body` fails in this way, and that its token replays to the same report.

@@ -5,7 +5,7 @@ use wakeproof::model::{Checker, FailureKind};
 use crate::fails;
 use crate::programs::{ALL, Program};
 
-fn checker(program: &Program) -> Checker {
+pub fn checker(program: &Program) -> Checker {
     match program.expectation() {
         (_, true) => Checker::new().allow_polling(),
         (_, false) => Checker::new(),

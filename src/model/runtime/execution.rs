@@ -1,6 +1,7 @@
 //! The state of one run of the body, and the hand-over from one thread to the next.
 
 use std::backtrace::Backtrace;
+use std::collections::BTreeMap;
 use std::panic::Location;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -13,6 +14,7 @@ use super::probe::{Evidence, Watch};
 use super::tape::{Echo, Mark};
 use super::{Access, Deviation, Event, Kind, Object, ObjectId, Policy, Question, Site, Step};
 use super::{Tag, ThreadIndex, Turn, Wake};
+use crate::model::callers::stack_at;
 
 /// The settings that decide what a schedule means. A replay token carries them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,7 +64,7 @@ pub(crate) struct Thread {
     pub(crate) status: Status,
     /// Where it started its latest operation.
     pub(crate) site: Option<Site>,
-    /// Its stack at that operation, when a report is being prepared.
+    /// Its stack when it last blocked: see `record_stacks`.
     pub(crate) stack: Option<Backtrace>,
     pub(crate) deadline: Option<Duration>,
     pub(crate) panics: Panics,
@@ -77,6 +79,8 @@ pub(crate) struct Thread {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Point {
     Always,
+    /// Before another attempt on a lock that was held.
+    Retry,
     /// Before an unlock or the end of a thread. Only `try_lock`, `is_poisoned` and `is_finished`
     /// can tell this from the point that follows.
     Release,
@@ -111,6 +115,8 @@ pub(crate) struct Execution {
     pub(super) writes: usize,
     pub(super) patience: usize,
     pub(crate) trace: Vec<Step>,
+    /// By index in the trace.
+    pub(crate) stacks: BTreeMap<usize, Backtrace>,
     pub(crate) deviations: Vec<Deviation>,
     pub(crate) verdict: Option<Verdict>,
     /// Whether a thread was made to let others run, which leaves schedules out of a search.
@@ -124,8 +130,8 @@ pub(crate) struct Execution {
     pub(super) outlasted: usize,
     /// Waits that the lost-wakeup pass has been shown to misjudge.
     pub(crate) spared: Vec<Site>,
-    /// Whether to record each thread's stack when it blocks.
-    pub(crate) record_stacks: bool,
+    /// For a report: record stacks from this step of the trace on, and whenever a thread blocks.
+    pub(crate) record_stacks: Option<usize>,
     /// Grows as long as the search is alive.
     pub(super) pulse: u64,
 }
@@ -150,6 +156,7 @@ impl Execution {
             writes: 0,
             patience: 0,
             trace: Vec::new(),
+            stacks: BTreeMap::new(),
             deviations: Vec::new(),
             verdict: None,
             backed_off: false,
@@ -157,7 +164,7 @@ impl Execution {
             peeks: false,
             outlasted: 0,
             spared: Vec::new(),
-            record_stacks: false,
+            record_stacks: None,
             pulse: 0,
         }
     }
@@ -207,6 +214,7 @@ impl Execution {
 
     /// Ends the execution as soon as the current call of [`with`](super::with) returns.
     pub(crate) fn give_up(&mut self, verdict: Verdict) {
+        self.track_unwinding();
         self.verdict.get_or_insert(verdict);
     }
 
@@ -233,11 +241,19 @@ impl Execution {
     }
 
     pub(super) fn log(&mut self, event: Event, object: ObjectId, site: impl Into<Option<Site>>) {
+        let site = site.into();
+        if self
+            .record_stacks
+            .is_some_and(|from| self.trace.len() >= from)
+            && let Some(stack) = site.and_then(stack_at)
+        {
+            self.stacks.insert(self.trace.len(), stack);
+        }
         self.trace.push(Step {
             thread: self.current,
             event,
             object,
-            site: site.into(),
+            site,
         });
     }
 
@@ -305,9 +321,13 @@ impl Execution {
         object: ObjectId,
     ) -> Option<(ThreadIndex, ObjectId)> {
         let me = self.current;
-        let turn = self.take_turn(me, Question::Next);
+        let question = match point {
+            Point::Retry => Question::Instead,
+            _ => Question::Next,
+        };
+        let turn = self.take_turn(me, question);
         let wanted = match point {
-            Point::Always => true,
+            Point::Always | Point::Retry => true,
             Point::Release => self.grain.releases,
             Point::Clock => self.grain.clock,
             Point::Gap => self.grain.gaps,
@@ -331,8 +351,8 @@ impl Execution {
 
     pub(super) fn block(&mut self, blocker: Blocker) {
         self.me().status = Status::Blocked(blocker);
-        if self.record_stacks {
-            self.me().stack = Some(Backtrace::force_capture());
+        if self.record_stacks.is_some() {
+            self.me().stack = self.me().site.and_then(stack_at);
         }
     }
 
@@ -364,7 +384,7 @@ impl Execution {
         }
         self.track_unwinding();
         let first = (0..self.threads.len()).find(|&thread| self.can_run(thread));
-        self.vacancy = first.map(|first| (self.take_turn(me, Question::Next), first));
+        self.vacancy = first.map(|first| (self.take_turn(me, Question::Instead), first));
         true
     }
 

@@ -118,7 +118,7 @@ pub(super) fn take(lock: ObjectId, access: Access, site: Site) {
         }
         taken
     }) {
-        offer(Point::Always, lock);
+        offer(Point::Retry, lock);
     }
 }
 

@@ -38,7 +38,7 @@ pub(crate) fn install_hook() {
         // happen now, and replace it.
         shuttle::check_dfs(|| (), Some(1));
         panic::set_hook(Box::new(move |info| {
-            if session::in_program() {
+            if session::in_program() && with(|execution| !execution.threads.is_empty()) {
                 with(|execution| execution.note_panic(info));
             } else {
                 original(info);

@@ -18,8 +18,9 @@ use super::{ThreadIndex, Turn, Verdict, Wake};
 /// The most distinct steps that a rehearsal may have.
 const LONGEST_REHEARSAL: usize = 32;
 
-/// An answer to `Question::Wait` that only [`Evidence::control`] gives.
-const PROBE_AT_ONCE: usize = 3;
+/// Only [`Evidence::control`] answers `Question::Wait` with more than this: the excess is how many
+/// times to probe at once.
+const LAST_FAULT: usize = super::waits::TIME_OUT;
 
 type Path = Vec<(Discriminant<Event>, Site)>;
 
@@ -33,11 +34,12 @@ struct Wait {
     called: Moment,
     /// When its timer started.
     since: Duration,
-    /// Its `Question::Wait`, and how many deviations came before the call.
+    /// Its `Question::Wait`, and how many deviations came before its last look at the data.
     turn: Turn,
     deviations: usize,
     rehearsal: Option<Path>,
     probed_at: Option<Duration>,
+    probes: usize,
 }
 
 /// What one thread can have seen of the others.
@@ -66,6 +68,8 @@ pub(super) struct Watch {
     /// The step count at its latest wait, and at its latest write.
     waited_at: usize,
     wrote_at: usize,
+    /// How many deviations there were when its predicate was last asked.
+    asked_at: usize,
 }
 
 impl Watch {
@@ -81,7 +85,7 @@ pub(crate) struct Evidence {
     pub(crate) condvar: ObjectId,
     pub(crate) site: Site,
     pub(crate) timeout: Option<Duration>,
-    style: Loop,
+    probes: usize,
     turn: Turn,
     deviations: usize,
     /// Whether the probe was a control's, made as the wait began.
@@ -89,15 +93,14 @@ pub(crate) struct Evidence {
 }
 
 impl Evidence {
-    /// The same schedule up to the wait, then a probe before anything can change. If that finds the
-    /// same lost wakeup, the loop counts its rounds and this was a false alarm.
-    pub(crate) fn control(&self, deviations: &[Deviation]) -> Option<Vec<Deviation>> {
-        let probe = Deviation {
+    /// The same schedule up to the wait, then as many probes before anything can change. If they
+    /// find a lost wakeup too, the loop counts its rounds and this was a false alarm.
+    pub(crate) fn control(&self, deviations: &[Deviation]) -> Vec<Deviation> {
+        let probes = Deviation {
             turn: self.turn,
-            answer: PROBE_AT_ONCE,
+            answer: LAST_FAULT + self.probes,
         };
-        let before = &deviations[..self.deviations];
-        (self.style != Loop::Predicate).then(|| [before, &[probe]].concat())
+        [&deviations[..self.deviations], &[probes]].concat()
     }
 
     pub(crate) fn is_from_control(&self) -> bool {
@@ -142,7 +145,7 @@ impl Execution {
                 condvar: wait.condvar,
                 site: wait.site,
                 timeout: wait.timeout,
-                style: wait.style,
+                probes: wait.probes + 1,
                 turn: wait.turn,
                 deviations: wait.deviations,
                 at_once: wait.probed_at.is_none(),
@@ -171,6 +174,11 @@ impl Execution {
         }
     }
 
+    /// The current thread is about to ask the predicate of a wait.
+    pub(crate) fn observe_predicate(&mut self) {
+        self.me().watch.asked_at = self.deviations.len();
+    }
+
     /// The current thread has left its wait loop for good: it ends, or its predicate let it go.
     pub(crate) fn observe_exit(&mut self) {
         if self.is_probed() {
@@ -196,9 +204,13 @@ impl Execution {
             called: self.moment(),
             since: self.clock.now,
             turn: self.next_turn(self.current, Question::Wait),
-            deviations: self.deviations.len(),
+            deviations: match style {
+                Loop::Predicate => self.me().watch.asked_at,
+                _ => self.deviations.len(),
+            },
             rehearsal: None,
             probed_at: None,
+            probes: 0,
         };
         let probed = self.is_probed();
         let watch = &mut self.me().watch;
@@ -215,7 +227,7 @@ impl Execution {
                 wait.rehearsal = last.rehearsal.take().filter(|_| last.site == site);
                 (wait.called, wait.since) = (last.called, last.since);
                 (wait.turn, wait.deviations) = (last.turn, last.deviations);
-                wait.probed_at = last.probed_at;
+                (wait.probed_at, wait.probes) = (last.probed_at, last.probes + 1);
                 watch.phase = Phase::Resuming;
             }
             (Phase::Rehearsing(path), Some(last))
@@ -243,7 +255,7 @@ impl Execution {
 
     pub(super) fn probes_at_once(&self) -> bool {
         let wait = self.threads[self.current].watch.wait.as_ref();
-        wait.is_some_and(|wait| self.policy.scripted(wait.turn) == Some(PROBE_AT_ONCE))
+        wait.is_some_and(|wait| self.policy.scripted(wait.turn) > Some(LAST_FAULT + wait.probes))
     }
 
     pub(super) fn observe_wake(&mut self, wake: Wake) {

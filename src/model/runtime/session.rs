@@ -4,7 +4,7 @@
 //! The search hands its state to the thread that started it and then stays parked for good.
 
 use std::any::Any;
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -35,6 +35,7 @@ pub(crate) struct Stop {
 struct Session {
     execution: Arc<Mutex<Execution>>,
     ended: mpsc::Sender<()>,
+    busy: Cell<bool>,
 }
 
 thread_local! {
@@ -62,7 +63,9 @@ pub(crate) fn with<R>(change: impl FnOnce(&mut Execution) -> R) -> R {
         let session = session.get().expect(OUTSIDE);
         let mut execution = lock(&session.execution);
         if execution.verdict.is_none() {
+            session.busy.set(true);
             let result = change(&mut execution);
+            session.busy.set(false);
             if execution.verdict.is_none() {
                 return result;
             }
@@ -78,17 +81,7 @@ pub(crate) fn with<R>(change: impl FnOnce(&mut Execution) -> R) -> R {
 
 /// Whether the caller is the program under test, and not the checker in the middle of [`with`].
 pub(super) fn in_program() -> bool {
-    let free = |session: &Session| {
-        // The watchdog holds the lock for an instant at a time.
-        (0..1000).any(|_| {
-            let free = session.execution.try_lock().is_ok();
-            if !free {
-                thread::yield_now();
-            }
-            free
-        })
-    };
-    SESSION.try_with(|session| session.get().is_some_and(free)) == Ok(true)
+    SESSION.try_with(|session| session.get().is_some_and(|it| !it.busy.get())) == Ok(true)
 }
 
 pub(crate) fn use_engine(engine: Rc<dyn Engine>) {
@@ -132,6 +125,7 @@ pub(crate) fn supervise<R: Send + 'static>(
     let session = Session {
         execution: execution.clone(),
         ended: ended.clone(),
+        busy: Cell::new(false),
     };
     let searcher = thread::Builder::new()
         .name("wakeproof-model".into())

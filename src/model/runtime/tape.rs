@@ -9,13 +9,16 @@ use super::{Step, ThreadIndex};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Question {
-    /// Which thread runs next? By default the same one, or else the first that can.
+    /// Which thread runs at this point? By default the same one.
     Next,
+    /// The same, at points that come and go with the schedule: where a thread blocks or ends, and
+    /// tries a lock again. By default the same one, or else the first that can.
+    Instead,
     /// Does this wait sleep, return spuriously, or time out before other threads run?
     Wait,
     /// Does this sleep end before other threads run?
     Sleep,
-    /// Has the timeout of this notified wait passed by the time it returns?
+    /// Has the timeout of this wait passed by the time its woken thread runs?
     Late,
     /// Which waiter does this `notify_one` wake? By default the longest.
     Waiter,
@@ -28,14 +31,17 @@ pub(crate) enum Question {
 }
 
 impl Question {
-    pub(crate) const ALL: [Question; 8] = {
+    pub(crate) const ALL: [Question; 9] = {
         use Question::*;
-        [Next, Wait, Sleep, Late, Waiter, Weak, Patience, Spare]
+        [
+            Next, Instead, Wait, Sleep, Late, Waiter, Weak, Patience, Spare,
+        ]
     };
 
     /// Whether answers other than the default count against the fault budget of a search.
     pub(super) fn is_fault(self) -> bool {
-        !matches!(self, Question::Next | Question::Patience | Question::Spare)
+        use Question::*;
+        matches!(self, Wait | Sleep | Late | Waiter | Weak)
     }
 }
 

@@ -71,9 +71,9 @@ pub(crate) fn wait(
     });
 
     let mut wake = with(|execution| execution.me().wake.take()).expect("a wait ends for a reason");
-    if let (Wake::Notified, Some(deadline)) = (wake, deadline) {
+    if let (Wake::Notified | Wake::Spurious, Some(deadline)) = (wake, deadline) {
         offer(Point::Clock, CLOCK);
-        wake = with(|execution| execution.run_late(deadline));
+        wake = with(|execution| execution.run_late(wake, deadline));
     }
     with(|execution| {
         execution.log(Event::Woke(wake), condvar, site);
@@ -131,19 +131,21 @@ impl Execution {
             let early = deadline.filter(|&deadline| self.may_skip_to(deadline));
             let answer = self.ask(me, Question::Wait, if early.is_some() { 3 } else { 2 });
             match (answer, early) {
-                _ if self.probes_at_once() => self.wake(me, Wake::Probed),
                 (SPURIOUS, _) => self.wake(me, Wake::Spurious),
                 (TIME_OUT, Some(deadline)) => self.advance_to(deadline),
                 _ => {}
             }
         }
+        if self.probes_at_once() {
+            self.wake(me, Wake::Probed);
+        }
         deadline
     }
 
-    /// A notified thread may be so slow to run that its deadline passes.
-    fn run_late(&mut self, deadline: Duration) -> Wake {
+    /// A thread that was woken may be so slow to run that its deadline passes.
+    fn run_late(&mut self, wake: Wake, deadline: Duration) -> Wake {
         if !self.may_skip_to(deadline) {
-            return Wake::Notified;
+            return wake;
         }
         let answer = self.ask(self.current, Question::Late, 3);
         if let LATE | LATE_AND_TIMED_OUT = answer {
@@ -151,7 +153,7 @@ impl Execution {
         }
         match answer {
             LATE_AND_TIMED_OUT => Wake::TimedOut,
-            _ => Wake::Notified,
+            _ => wake,
         }
     }
 

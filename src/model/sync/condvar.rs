@@ -166,8 +166,12 @@ impl Condvar {
     ) -> LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)> {
         let timer = timeout.map(|timeout| (runtime::now(site), timeout));
         let mut waited = false;
+        let mut holds = |data: &mut T| {
+            with(Execution::observe_predicate);
+            condition(data)
+        };
         // Not through `DerefMut`: asking the predicate does not count as a change.
-        while condition(&mut guard.data) {
+        while holds(&mut guard.data) {
             let left = timer.map(|(start, timeout)| {
                 timeout.saturating_sub(runtime::now(site).saturating_sub(start))
             });

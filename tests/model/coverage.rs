@@ -1,0 +1,215 @@
+//! `Coverage` claims no more than was done.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex as RealMutex;
+
+use wakeproof::model::{Bound, Checker, Coverage, Engine, FailureKind, Progress};
+
+use crate::prims::{Ordering::SeqCst, *};
+use crate::programs::ALL;
+use crate::{MS, fails, monitor, quick, spawn_with};
+
+/// The distinct results of `body` over a check.
+fn outcomes<T: Ord + Send + 'static>(
+    checker: &Checker,
+    body: impl Fn() -> T + Send + Sync + 'static,
+) -> (BTreeSet<T>, Coverage) {
+    let seen = Arc::new(RealMutex::new(BTreeSet::new()));
+    let sink = seen.clone();
+    let coverage = checker.run(move || {
+        let outcome = body();
+        sink.lock().unwrap().insert(outcome);
+    });
+    let seen = std::mem::take(&mut *seen.lock().unwrap());
+    (seen, coverage.unwrap())
+}
+
+fn loom_to_the_end() -> Checker {
+    Checker::new()
+        .engines([Engine::Loom])
+        .loom_executions(usize::MAX)
+}
+
+/// Each of `threads` threads writes its number twice.
+fn interleave(threads: usize) -> Vec<usize> {
+    let log = Arc::new(Mutex::new(Vec::new()));
+    let write = |me| move |log: &Mutex<Vec<_>>| (0..2).for_each(|_| log.lock().unwrap().push(me));
+    let others: Vec<_> = (1..threads).map(|me| spawn_with(&log, write(me))).collect();
+    write(0)(&log);
+    others.into_iter().for_each(|it| it.join().unwrap());
+    log.lock().unwrap().clone()
+}
+
+#[test]
+fn an_exhaustive_search_sees_every_interleaving_and_a_bounded_one_does_not_claim_to() {
+    let (seen, coverage) = outcomes(&loom_to_the_end(), || interleave(3));
+    assert_eq!(seen.len(), 90); // 6! / (2! 2! 2!)
+    assert!(coverage.is_exhaustive());
+
+    let (seen, coverage) = outcomes(&loom_to_the_end().preemptions(1), || interleave(3));
+    let loom = coverage.of(Engine::Loom);
+    assert!(seen.len() < 90 && !coverage.is_exhaustive());
+    assert_eq!(loom.progress(), Progress::Complete);
+    assert_eq!(
+        loom.bound(),
+        Some(Bound {
+            preemptions: Some(1),
+            faults: 3
+        })
+    );
+}
+
+/// Two threads of random operations. Gives all that they saw.
+fn random_program(seed: u64) -> [Vec<u32>; 2] {
+    type Shared = (Mutex<u32>, Condvar, RwLock<u32>, AtomicU32);
+    fn operate(kind: u8, (mutex, changed, rwlock, atomic): &Shared) -> u32 {
+        let bump = |value: &mut u32| std::mem::replace(value, *value + 1);
+        match kind {
+            0 => bump(&mut mutex.lock().unwrap()),
+            1 => mutex.try_lock().map_or(99, |mut value| bump(&mut value)),
+            2 => atomic.fetch_add(1, SeqCst),
+            3 => bump(&mut rwlock.write().unwrap()) + 10 * atomic.load(SeqCst),
+            4 => rwlock.try_read().map_or(99, |value| *value),
+            6 => {
+                let (value, wait) = changed.wait_timeout(mutex.lock().unwrap(), MS).unwrap();
+                *value + 10 * u32::from(wait.timed_out())
+            }
+            5 => {
+                changed.notify_one();
+                0
+            }
+            _ => {
+                let start = Instant::now();
+                thread::sleep(MS);
+                start.elapsed().as_millis() as u32
+            }
+        }
+    }
+    let mut rng = fastrand::Rng::with_seed(seed);
+    // Only a thread's first operation is timed, which keeps the sets of faults few.
+    let scripts = [(); 2].map(|()| [rng.u8(..8), rng.u8(..6)]);
+    let run =
+        |script: [u8; 2]| move |shared: &Shared| script.map(|it| operate(it, shared)).to_vec();
+    let shared = Arc::default();
+    let other = spawn_with(&shared, run(scripts[1]));
+    [run(scripts[0])(&shared), other.join().unwrap()]
+}
+
+#[test]
+fn sampling_sees_nothing_that_an_exhaustive_search_missed() {
+    for seed in 0..24 {
+        // As many faults as can happen, since the engines count them differently.
+        let search = loom_to_the_end().faults(4).allow_polling();
+        let (searched, coverage) = outcomes(&search, move || random_program(seed));
+        assert!(coverage.is_exhaustive());
+        let sample = quick().engines([Engine::Shuttle]).allow_polling();
+        let (sampled, _) = outcomes(&sample, move || random_program(seed));
+        let missed: Vec<_> = sampled.difference(&searched).collect();
+        assert!(missed.is_empty(), "seed {seed}: {missed:?}");
+    }
+}
+
+#[test]
+fn loom_alone_finds_the_bugs_within_its_reach() {
+    let beyond = ["wake_batch_cap", "sleeper_counted_late"];
+    for program in ALL.iter().filter(|it| !beyond.contains(&it.name)) {
+        let checker = crate::wake_bugs::checker(program).engines([Engine::Loom]);
+        let failure = checker.loom_executions(20_000).run(|| (program.run)(true));
+        let kind = failure.expect_err(program.name).kind();
+        assert_eq!(
+            kind.to_string(),
+            program.expectation().0,
+            "{}",
+            program.name
+        );
+    }
+}
+
+#[test]
+fn a_search_that_stops_early_says_so() {
+    let coverage = quick()
+        .loom_executions(60)
+        .run(|| drop(interleave(3)))
+        .unwrap();
+    let [shuttle, loom] = coverage.engines() else {
+        panic!("two engines")
+    };
+    assert_eq!(
+        (shuttle.executions(), shuttle.threads(), shuttle.bound()),
+        (400, 3, None)
+    );
+    assert_eq!(
+        (loom.executions(), loom.progress()),
+        (60, Progress::CutShort)
+    );
+    assert!(
+        coverage
+            .to_string()
+            .contains("loom: cut short; 60 executions, 3 threads")
+    );
+
+    let coverage = quick().run(|| drop(interleave(6))).unwrap();
+    assert_eq!(coverage.of(Engine::Shuttle).threads(), 6);
+    assert!(
+        coverage
+            .to_string()
+            .contains("loom: skipped: loom can follow at most 5 threads")
+    );
+}
+
+#[test]
+fn a_seed_and_a_shard_fix_the_samples() {
+    let samples = |seed, k| {
+        let checker = quick().engines([Engine::Shuttle]).shuttle_executions(40);
+        outcomes(&checker.seed(seed).shard(k, 2), || interleave(4)).0
+    };
+    assert_eq!(samples(1, 1), samples(1, 1));
+    assert_ne!(samples(1, 1), samples(2, 1));
+    assert_ne!(samples(1, 1), samples(1, 2));
+}
+
+#[test]
+fn shards_together_search_what_one_process_would() {
+    let which_waits_time_out = || {
+        let shared = monitor(());
+        [(); 3].map(|()| {
+            let woken = shared.1.wait_timeout(shared.0.lock().unwrap(), MS);
+            woken.unwrap().1.timed_out()
+        })
+    };
+    let search = loom_to_the_end().faults(2).allow_polling();
+    let (all, whole) = outcomes(&search, which_waits_time_out);
+    let mut together = BTreeSet::new();
+    for k in 1..=3 {
+        let (seen, part) = outcomes(&search.clone().shard(k, 3), which_waits_time_out);
+        assert!(part.of(Engine::Loom).executions() < whole.of(Engine::Loom).executions());
+        assert!(!part.is_exhaustive());
+        together.extend(seen);
+    }
+    assert_eq!((together.len(), together), (7, all));
+}
+
+#[test]
+fn the_fault_budget_bounds_the_search() {
+    let two_spurious_wakeups = || {
+        let shared = monitor(());
+        let limit = Duration::from_secs(1);
+        let wait = || {
+            shared
+                .1
+                .wait_timeout(shared.0.lock().unwrap(), limit)
+                .unwrap()
+                .1
+        };
+        assert!(wait().timed_out() || wait().timed_out());
+    };
+    loom_to_the_end()
+        .faults(1)
+        .run(two_spurious_wakeups)
+        .unwrap();
+    fails(
+        &loom_to_the_end().faults(2),
+        FailureKind::Panic,
+        two_spurious_wakeups,
+    );
+}

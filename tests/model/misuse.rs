@@ -1,0 +1,116 @@
+//! Bad input gets a message that names the cause, and never a hang or an abort.
+
+use std::panic;
+use std::sync::atomic::AtomicUsize as RealCounter;
+
+use wakeproof::model::FailureKind::{Deadlock, Misuse};
+use wakeproof::model::{self, Checker, Engine, Failure};
+
+use crate::prims::{Ordering::SeqCst, *};
+use crate::{MS, fails, quick, spawn_with};
+
+#[track_caller]
+fn assert_misuse<T: std::fmt::Debug>(result: Result<T, Failure>, cause: &str) {
+    let failure = result.unwrap_err();
+    assert_eq!(failure.kind(), Misuse, "{failure}");
+    assert!(failure.to_string().contains(cause), "{failure}");
+}
+
+#[track_caller]
+fn assert_panics(cause: &str, code: fn()) {
+    let payload = panic::catch_unwind(code).unwrap_err();
+    let literal = payload.downcast_ref::<&str>().map(|it| it.to_string());
+    let message = literal.or(payload.downcast_ref().cloned()).unwrap();
+    assert!(message.contains(cause), "{message}");
+}
+
+#[test]
+fn a_primitive_outside_a_check_says_so() {
+    let uses: [fn(); 8] = [
+        || drop(Mutex::new(0).lock()),
+        || drop(RwLock::new(0).try_read()),
+        || Condvar::new().notify_one(),
+        || AtomicBool::new(false).store(true, SeqCst),
+        || drop(thread::spawn(|| ())),
+        || assert!(Instant::now().elapsed() < MS),
+        // Their `Drop`s lock again while that panic unwinds.
+        || model::bounded(1).0.send(1).unwrap(),
+        || drop(model::Pool::fixed(1)),
+    ];
+    for code in uses {
+        assert_panics("outside a check", code);
+    }
+}
+
+#[test]
+fn a_primitive_that_outlives_the_body_is_named() {
+    static COUNT: Mutex<u32> = Mutex::new(0);
+    let made_at = format!("Mutex made at {}:{}", file!(), line!() - 1);
+    let failure = fails(&quick(), Misuse, || *COUNT.lock().unwrap() += 1);
+    assert!(failure.to_string().contains(&made_at), "{failure}");
+
+    let captured = AtomicBool::new(false);
+    assert_misuse(quick().run(move || captured.store(true, SeqCst)), "static");
+}
+
+#[test]
+fn blocking_on_stds_primitives_is_named() {
+    let result = quick().stall_timeout(500 * MS).run(|| {
+        let (tx, rx) = std::sync::mpsc::channel();
+        thread::spawn(move || tx.send(()));
+        rx.recv().unwrap();
+    });
+    assert_misuse(result, "blocked on one of std's primitives");
+}
+
+#[test]
+fn a_body_that_does_not_replay_is_named() {
+    for engine in [Engine::Shuttle, Engine::Loom] {
+        let runs = RealCounter::new(0);
+        let wanders = move || {
+            let lock = Arc::new(Mutex::new(()));
+            spawn_with(&lock, |lock| drop(lock.lock()));
+            for _ in 0..=runs.fetch_add(1, SeqCst) % 2 {
+                drop(lock.lock());
+            }
+        };
+        assert_misuse(quick().engines([engine]).run(wanders), "does not replay");
+    }
+    let runs = RealCounter::new(0);
+    let fails_once = move || assert_ne!(runs.fetch_add(1, SeqCst), 7);
+    assert_misuse(quick().run(fails_once), "did not repeat");
+}
+
+#[test]
+fn a_bad_token_is_refused() {
+    let failure = fails(&quick(), Deadlock, thread::park);
+    let token = failure.replay_token();
+    let replay = |token: &str| Checker::new().replay(token, thread::park);
+
+    assert_eq!(replay(&format!(" {token}\n")), Err(failure.clone()));
+    for garbage in ["", "wp", "wp1-", "wp1-é-", "91012a"] {
+        assert_misuse(replay(garbage), "garbled");
+    }
+    for at in "wp1-".len()..token.len() {
+        let (before, after) = (&token[..at], &token[at + 1..]);
+        assert_misuse(replay(before), "garbled");
+        assert_misuse(replay(&format!("{before}{after}")), "garbled");
+    }
+    assert_misuse(replay(&token.replacen("wp1", "wp0", 1)), "version 0");
+    let changed = Checker::new().replay(token, thread::yield_now);
+    assert_misuse(changed, "The code has changed");
+}
+
+#[test]
+fn settings_that_would_check_nothing_are_refused() {
+    assert_panics("shards count from 1", || drop(quick().shard(0, 4)));
+    assert_panics("no shard 5 of 4", || drop(quick().shard(5, 4)));
+    assert_panics("checks nothing", || drop(quick().shuttle_executions(0)));
+    assert_panics("checks nothing", || drop(quick().loom_executions(0)));
+    assert_panics("needs an engine", || drop(quick().engines([])));
+    let six_threads = || (0..5).for_each(|_| drop(thread::spawn(|| ())));
+    assert_misuse(
+        quick().engines([Engine::Loom]).run(six_threads),
+        "at most 5 threads",
+    );
+}

@@ -1,0 +1,142 @@
+//! Panics, poison, and `Drop`s that lock while unwinding. None of it may abort the process.
+
+use std::panic::{self, AssertUnwindSafe};
+
+use wakeproof::model::FailureKind::{Deadlock, Panic};
+
+use crate::prims::*;
+use crate::{fails, monitor, passes, quick, spawn_with, twins};
+
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
+}
+
+#[test]
+fn a_panic_fails_the_check_unless_it_is_joined() {
+    let failure = twins(Panic, |buggy| {
+        let doomed = thread::spawn(|| panic!("on purpose"));
+        if !buggy {
+            let payload = doomed.join().unwrap_err();
+            assert_eq!(payload.downcast_ref(), Some(&"on purpose"));
+        }
+    });
+    let headline = format!("Panic: thread-1 panicked at {}:", file!());
+    assert!(failure.to_string().starts_with(&headline), "{failure}");
+}
+
+#[test]
+fn a_hang_after_a_panic_is_blamed_on_the_panic() {
+    let failure = fails(&quick(), Panic, || {
+        let done = monitor(false);
+        spawn_with(&done, |_| panic!("before the notify"));
+        drop(done.1.wait_while(done.0.lock().unwrap(), |done| !*done));
+    });
+    let report = failure.to_string();
+    assert!(report.contains("before the notify\nAfter that, all threads are blocked"));
+}
+
+#[test]
+fn a_panic_poisons_the_locks_of_that_thread_only() {
+    passes(|| {
+        let locks = Arc::new((Mutex::new(0), RwLock::new(0), RwLock::new(0), Mutex::new(0)));
+        let doomed = spawn_with(&locks, |(mutex, written, read, bystanders)| {
+            let _locks_while_unwinding = OnDrop(|| {
+                assert!(thread::panicking());
+                *bystanders.lock().unwrap() += 1;
+            });
+            let _held = (mutex.lock(), written.write(), read.read());
+            panic!("on purpose");
+        });
+        let (mutex, written, read, bystanders) = &*locks;
+        let guard = bystanders.lock().unwrap();
+        thread::yield_now();
+        assert!(!thread::panicking());
+        drop(guard);
+        assert!(doomed.join().is_err());
+        assert!(mutex.is_poisoned() && written.read().is_err() && !read.is_poisoned());
+        assert!(matches!(mutex.try_lock(), Err(TryLockError::Poisoned(_))));
+        mutex.clear_poison();
+        assert!(mutex.lock().is_ok());
+        assert_eq!(*bystanders.lock().unwrap(), 1);
+    });
+}
+
+#[test]
+fn a_wait_reports_poison() {
+    passes(|| {
+        let shared = monitor(());
+        let guard = shared.0.lock().unwrap();
+        let doomed = spawn_with(&shared, |(lock, changed)| {
+            let _guard = lock.lock();
+            changed.notify_one();
+            panic::resume_unwind(Box::new(()));
+        });
+        assert!(shared.1.wait_while(guard, |()| true).is_err());
+        assert!(doomed.join().is_err());
+    });
+}
+
+#[test]
+fn a_caught_panic_is_no_failure_and_does_not_cloud_one() {
+    let failure = twins(Deadlock, |buggy| {
+        let lock = Mutex::new(());
+        let guard = lock.lock().unwrap();
+        assert!(panic::catch_unwind(|| panic!("caught")).is_err());
+        if buggy {
+            drop(lock.lock());
+        }
+        drop(guard);
+        assert!(!lock.is_poisoned() && !thread::panicking());
+    });
+    assert!(!failure.to_string().contains("caught"), "{failure}");
+}
+
+#[test]
+fn a_drop_that_waits_for_a_lock_of_its_own_thread_is_reported() {
+    fn body() {
+        let lock = Mutex::new(());
+        let _guard = lock.lock();
+        let _relocks = OnDrop(|| drop(lock.lock()));
+        panic!("first");
+    }
+    fails(&quick(), Panic, body);
+    let failure = fails(&quick(), Deadlock, || drop(thread::spawn(body).join()));
+    assert!(failure.to_string().contains("while unwinding from a panic"));
+}
+
+#[test]
+fn a_drop_that_unwraps_a_poisoned_lock_is_reported() {
+    let failure = twins(Panic, |buggy| {
+        let lock = Mutex::new(0);
+        let caught = panic::catch_unwind(AssertUnwindSafe(|| {
+            let _counts = OnDrop(|| match buggy {
+                true => *lock.lock().unwrap() += 1,
+                false => *lock.lock().unwrap_or_else(PoisonError::into_inner) += 1,
+            });
+            let _guard = lock.lock();
+            panic!("first");
+        }));
+        assert!(caught.is_err());
+    });
+    let report = failure.to_string();
+    assert!(
+        report.contains("PoisonError") && report.contains("first"),
+        "{report}"
+    );
+}
+
+#[test]
+fn any_second_panic_in_a_drop_is_reported() {
+    let failure = fails(&quick(), Panic, || {
+        let _second = OnDrop(|| panic!("second"));
+        panic!("first");
+    });
+    assert!(
+        failure.to_string().contains("aborts a real program"),
+        "{failure}"
+    );
+}

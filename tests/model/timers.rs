@@ -1,0 +1,306 @@
+//! The virtual clock, and both sides of the lost-wakeup pass: what it must find and must not report.
+
+use wakeproof::model::Checker;
+use wakeproof::model::FailureKind::{Deadlock, LostWakeup, NoProgress, Panic};
+
+use crate::prims::*;
+use crate::{MS, Monitor, fails, monitor, passes, quick, spawn_with, twins};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+/// The usual loop: true if the value became `wanted` within `limit`.
+fn await_value(shared: &Monitor<u32>, wanted: u32, limit: Duration) -> bool {
+    let deadline = Instant::now() + limit;
+    let mut value = shared.0.lock().unwrap();
+    while *value != wanted {
+        let Some(left) = deadline.checked_duration_since(Instant::now()) else {
+            return false;
+        };
+        value = shared.1.wait_timeout(value, left).unwrap().0;
+    }
+    true
+}
+
+fn set(shared: &Monitor<u32>, value: u32, notify: bool) {
+    *shared.0.lock().unwrap() = value;
+    if notify {
+        shared.1.notify_all();
+    }
+}
+
+#[test]
+fn a_watchdog_does_not_hide_a_lost_wakeup() {
+    for limit in [SECOND, 30 * SECOND] {
+        twins(LostWakeup, move |buggy| {
+            let shared = monitor(0);
+            spawn_with(&shared, move |shared| {
+                for value in 1..=2 {
+                    thread::sleep(5 * MS);
+                    set(shared, value, value == 1 || !buggy);
+                }
+            });
+            assert!(await_value(&shared, 2, limit));
+        });
+    }
+}
+
+#[test]
+fn a_heartbeat_does_not_hide_a_lost_wakeup() {
+    twins(LostWakeup, |buggy| {
+        let shared = monitor(0);
+        spawn_with(&shared, |shared| {
+            thread::sleep(10 * MS);
+            shared.1.notify_all();
+        });
+        spawn_with(&shared, move |shared| set(shared, 1, !buggy));
+        let mut value = shared.0.lock().unwrap();
+        while *value == 0 {
+            value = shared.1.wait(value).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_worker_that_comes_back_to_its_wait_has_still_lost_a_wakeup() {
+    twins(LostWakeup, |buggy| {
+        let shared = monitor((Vec::new(), 0));
+        let worker = spawn_with(&shared, |(state, work)| {
+            let mut state = state.lock().unwrap();
+            loop {
+                while let Some(job) = state.0.pop() {
+                    state.1 += job;
+                }
+                let wait;
+                (state, wait) = work.wait_timeout(state, 2 * SECOND).unwrap();
+                if wait.timed_out() {
+                    return;
+                }
+            }
+        });
+        shared.0.lock().unwrap().0.push(1);
+        if !buggy {
+            shared.1.notify_one();
+        }
+        worker.join().unwrap();
+    });
+}
+
+#[test]
+fn a_timed_park_does_not_hide_a_lost_wakeup() {
+    twins(LostWakeup, |buggy| {
+        let done = Arc::new(AtomicBool::new(false));
+        let waiter = spawn_with(&done, |done| {
+            while !done.load(Ordering::Acquire) {
+                thread::park_timeout(MS);
+            }
+        });
+        done.store(true, Ordering::Release);
+        if !buggy {
+            waiter.thread().unpark();
+        }
+        waiter.join().unwrap();
+    });
+}
+
+#[test]
+fn polling_is_a_lost_wakeup_unless_allowed() {
+    let body = || {
+        let shared = monitor(0);
+        spawn_with(&shared, |shared| set(shared, 1, false));
+        while !await_value(&shared, 1, MS) {}
+    };
+    let failure = fails(&quick(), LostWakeup, body);
+    assert!(failure.to_string().contains("allow_polling"), "{failure}");
+    quick().allow_polling().run(body).unwrap();
+}
+
+#[test]
+fn a_notify_that_comes_after_a_sleep_is_not_lost() {
+    passes(|| {
+        let shared = monitor(0);
+        spawn_with(&shared, |shared| {
+            set(shared, 1, false);
+            thread::spawn(|| thread::sleep(MS)).join().unwrap();
+            thread::sleep(MS);
+            shared.1.notify_all();
+        });
+        assert!(await_value(&shared, 1, SECOND));
+    });
+}
+
+#[test]
+fn a_loop_that_counts_its_waits_has_lost_nothing() {
+    passes(|| {
+        let shared = monitor(0);
+        spawn_with(&shared, |shared| set(shared, 1, false));
+        let mut value = shared.0.lock().unwrap();
+        for _attempt in 0..3 {
+            assert_ne!(*value, 2);
+            value = shared.1.wait_timeout(value, MS).unwrap().0;
+        }
+    });
+}
+
+#[test]
+fn a_loop_that_counts_several_probes_has_lost_nothing() {
+    passes(|| {
+        let shared = monitor(());
+        thread::spawn(|| (0..8).for_each(|_| thread::sleep(MS)));
+        let mut guard = shared.0.lock().unwrap();
+        for _attempt in 0..6 {
+            guard = shared.1.wait_timeout(guard, SECOND).unwrap().0;
+        }
+        thread::spawn(|| (0..8).for_each(|_| thread::sleep(MS)));
+        let mut looks = 0..4;
+        drop(
+            shared
+                .1
+                .wait_timeout_while(guard, SECOND, |()| looks.next().is_some()),
+        );
+    });
+}
+
+#[test]
+fn a_predicate_that_reads_another_lock_is_judged_too() {
+    twins(LostWakeup, |buggy| {
+        let (shared, stop) = (monitor(()), Arc::new(Mutex::new(false)));
+        let flag = stop.clone();
+        spawn_with(&shared, move |shared| {
+            let _guard = (!buggy).then(|| shared.0.lock());
+            *flag.lock().unwrap() = true;
+            shared.1.notify_one();
+        });
+        let guard = shared.0.lock().unwrap();
+        drop(
+            shared
+                .1
+                .wait_timeout_while(guard, SECOND, |()| !*stop.lock().unwrap()),
+        );
+    });
+}
+
+#[test]
+fn a_wait_used_as_a_sleep_has_lost_nothing() {
+    passes(|| {
+        let (shared, beats) = (monitor(0), monitor(0));
+        let counted = beats.clone();
+        let ticker = spawn_with(&shared, move |shared| {
+            for beat in 1.. {
+                let guard = shared.0.lock().unwrap();
+                if *guard == 2 || *shared.1.wait_timeout(guard, MS).unwrap().0 == 2 {
+                    return;
+                }
+                set(&counted, beat.min(3), beat == 3);
+            }
+        });
+        set(&shared, 1, false);
+        assert!(await_value(&beats, 3, SECOND));
+        set(&shared, 2, true);
+        ticker.join().unwrap();
+    });
+}
+
+#[test]
+fn a_deadline_that_passes_between_two_polls_is_no_lost_wakeup() {
+    passes(|| {
+        let shared = monitor(0);
+        spawn_with(&shared, |shared| {
+            thread::sleep(4 * MS);
+            set(shared, 1, false);
+        });
+        let (start, mut value) = (Instant::now(), shared.0.lock().unwrap());
+        while *value != 2 && start.elapsed() < 3 * MS {
+            value = shared.1.wait_timeout(value, 10 * MS).unwrap().0;
+        }
+    });
+}
+
+#[test]
+fn a_timer_that_is_cancelled_needs_no_notify() {
+    passes(|| {
+        let shared = monitor((Some(Instant::now() + 5 * MS), false));
+        let timer = spawn_with(&shared, |(state, changed)| {
+            let mut state = state.lock().unwrap();
+            while !state.1 {
+                match state.0.map(|due| due - Instant::now()) {
+                    None => state = changed.wait(state).unwrap(),
+                    Some(Duration::ZERO) => state.0 = None,
+                    Some(left) => state = changed.wait_timeout(state, left).unwrap().0,
+                }
+            }
+        });
+        shared.0.lock().unwrap().0 = None;
+        thread::sleep(10 * MS);
+        shared.0.lock().unwrap().1 = true;
+        shared.1.notify_one();
+        timer.join().unwrap();
+    });
+}
+
+#[test]
+fn the_threshold_says_which_timers_race() {
+    let within = |limit| {
+        move || {
+            let shared = monitor(0);
+            spawn_with(&shared, |shared| set(shared, 1, true));
+            assert!(await_value(&shared, 1, limit));
+        }
+    };
+    fails(&quick(), Panic, within(999 * MS));
+    passes(within(SECOND));
+    fails(&quick().long_timeout(Duration::MAX), Panic, within(SECOND));
+    quick().long_timeout(MS).run(within(MS)).unwrap();
+    quick().faults(0).run(within(MS)).unwrap();
+}
+
+#[test]
+fn a_woken_waiter_may_run_after_its_deadline() {
+    twins(Panic, |buggy| {
+        let (shared, start) = (monitor(()), Instant::now());
+        let mut guard = shared.0.lock().unwrap();
+        loop {
+            let left = match buggy {
+                true => 5 * MS - start.elapsed(),
+                false => (5 * MS).saturating_sub(start.elapsed()),
+            };
+            let wait;
+            (guard, wait) = shared.1.wait_timeout(guard, left).unwrap();
+            if wait.timed_out() {
+                break assert!(start.elapsed() >= 5 * MS);
+            }
+        }
+    });
+}
+
+#[test]
+fn a_timeout_beyond_the_clock_never_fires() {
+    fails(&quick(), Deadlock, || {
+        assert_eq!(Instant::now().checked_add(Duration::MAX), None);
+        let shared = monitor(());
+        let guard = shared.0.lock().unwrap();
+        drop(shared.1.wait_timeout_while(guard, Duration::MAX, |()| true));
+    });
+}
+
+#[test]
+fn polling_for_what_never_comes_is_no_progress() {
+    fails(&Checker::new(), NoProgress, || {
+        let shared = monitor(0);
+        while !await_value(&shared, 1, MS) {}
+    });
+}
+
+#[test]
+fn instants_do_arithmetic_as_in_std() {
+    passes(|| {
+        let start = Instant::now();
+        let mut later = start + 3 * MS;
+        later -= MS;
+        later += 2 * MS;
+        assert_eq!((later - start, start - later), (4 * MS, Duration::ZERO));
+        assert_eq!(start.checked_duration_since(later), None);
+        assert_eq!((start - 3600 * SECOND).elapsed(), 3600 * SECOND);
+        thread::sleep(4 * MS);
+        assert_eq!(Instant::now(), later);
+    });
+}

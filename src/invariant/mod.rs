@@ -11,7 +11,7 @@ mod world;
 
 use std::fmt;
 
-pub use world::{ROLES, Sleepers, World};
+pub use world::{ROLES, Sleepers, World, by_role};
 
 use crate::protocol::{Count, Phase, Role, Waiters};
 

@@ -1,6 +1,6 @@
 //! A monitor's counts, beside the facts that they are meant to describe.
 
-use crate::protocol::{Count, Growth, Limits, Outlet, Phase, Queued, Role, State};
+use crate::protocol::{Count, Growth, Limits, Outlet, Phase, Queued, Role, State, Wakes};
 
 /// Every role, in the order of [`World::condvars`].
 pub const ROLES: [Role; 5] = [
@@ -10,6 +10,13 @@ pub const ROLES: [Role; 5] = [
     Role::Idle,
     Role::Done,
 ];
+
+/// How many notifies `wakes` calls for, in the order of [`ROLES`].
+pub fn by_role<C: Count>(wakes: Wakes<C>) -> [C; 5] {
+    let [offerers, idle, done] =
+        [wakes.offerers, wakes.idle, wakes.done].map(|all| C::of(all.into()));
+    [wakes.receivers, wakes.senders, offerers, idle, done]
+}
 
 /// The threads at one condition variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,9 +8,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::runtime::{self, Loop, OnPanic};
-use super::sync::{Condvar, Mutex, MutexGuard};
+use super::sync::{Mutex, MutexGuard};
 use super::thread::{Builder, JoinHandle};
-use crate::sync::{Backend, Guard, Local};
+use super::watch::{self, Watched};
+use crate::sync::{Backend, Guard, Local, Unlock};
 
 /// The [`Backend`] that a [`Checker`](super::Checker) explores. It works only inside a check.
 ///
@@ -34,7 +35,7 @@ type Locals = RefCell<BTreeMap<runtime::ThreadIndex, Rc<Local>>>;
 impl Backend for Model {
     type Lock = Mutex<()>;
     type Held<'a> = MutexGuard<'a, ()>;
-    type Condvar = Condvar;
+    type Condvar = Watched;
     type JoinHandle = JoinHandle<()>;
 
     #[track_caller]
@@ -51,13 +52,13 @@ impl Backend for Model {
     }
 
     #[track_caller]
-    fn new_condvar() -> Condvar {
-        Condvar::new()
+    fn new_condvar() -> Watched {
+        Watched::new()
     }
 
     #[track_caller]
     fn wait<'a, T>(
-        condvar: &Condvar,
+        Watched { condvar, .. }: &Watched,
         guard: Guard<'a, T, Self>,
         timeout: Option<Duration>,
     ) -> Guard<'a, T, Self> {
@@ -66,13 +67,15 @@ impl Backend for Model {
     }
 
     #[track_caller]
-    fn notify_one(condvar: &Condvar) {
-        condvar.notify_one();
+    fn notify_one(watched: &Watched) {
+        watched.condvar.notify_one();
+        watched.note_notified();
     }
 
     #[track_caller]
-    fn notify_all(condvar: &Condvar) {
-        condvar.notify_all();
+    fn notify_all(watched: &Watched) {
+        watched.condvar.notify_all();
+        watched.note_notified();
     }
 
     #[track_caller]
@@ -102,5 +105,9 @@ impl Backend for Model {
         let locals = runtime::storage::<Locals>();
         let local = Rc::clone(locals.borrow_mut().entry(me).or_default());
         f(&local)
+    }
+
+    fn inspect(condvars: &[Watched; 5], unlock: impl FnOnce() -> Unlock) {
+        watch::inspect(condvars, unlock());
     }
 }

@@ -37,6 +37,7 @@ pub mod sync;
 pub mod thread;
 pub mod time;
 mod token;
+mod watch;
 
 pub use backend::Model;
 pub use checker::{Checker, check};

@@ -33,6 +33,7 @@ impl Stop {
         match self.verdict {
             _ if self.culprit().is_some() => FailureKind::Panic,
             Verdict::Stuck | Verdict::StepLimit if body_returned => FailureKind::LeakedThread,
+            Verdict::Invariant(_) => FailureKind::Panic,
             Verdict::Stuck => FailureKind::Deadlock,
             Verdict::StepLimit => FailureKind::NoProgress,
             Verdict::LostWakeup(_) => FailureKind::LostWakeup,
@@ -150,6 +151,7 @@ impl Scene<'_> {
                 "the {kind:?} made at {made_at} was also used in another execution. A model \
                  primitive cannot be kept in a static or made outside the body: make it inside."
             ),
+            Verdict::Invariant(report) => report.clone(),
             Verdict::Nondeterministic => NONDETERMINISTIC.into(),
             Verdict::Stalled(timeout) => format!(
                 "{} has taken no step for {timeout:?} of real time. It is blocked on one of std's \

@@ -149,9 +149,7 @@ impl<C: Count> Frame<C> {
     pub fn settle(&mut self, settle: Settle<C>) -> Result<(), Stop> {
         let before = self.world;
         let wakes = settle(&mut self.world.state, &mut self.world.outlet);
-        let [offerers, idle, done] =
-            [wakes.offerers, wakes.idle, wakes.done].map(|all| C::of(all.into()));
-        self.sending = [wakes.receivers, wakes.senders, offerers, idle, done];
+        self.sending = invariant::by_role(wakes);
 
         let (old, new) = (&before.state, &self.world.state);
         require(

@@ -34,6 +34,8 @@ pub(crate) enum Verdict {
     Panic(ThreadIndex),
     /// This thread panicked in a `Drop` while it was unwinding.
     Abort(ThreadIndex),
+    /// A queue or pool of this crate broke the invariant that its proof rests on.
+    Invariant(String),
     StepLimit,
     /// A primitive from another execution, and where it was made.
     Stale(Kind, Site),

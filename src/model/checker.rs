@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::diagnosis::{Diagnosis, Examiner};
 use super::engine::{self, Body, Budget, Shard, Tally};
-use super::runtime::{self, Execution, Rules, Site, Stop, Verdict};
-use super::{Coverage, Engine, EngineCoverage, Failure, Progress};
+use super::runtime::{self, Execution, Rules, Spared, Stop, Verdict};
+use super::{Coverage, Engine, EngineCoverage, Failure, FailureKind, Progress};
 
 /// Set to a replay token, it makes every check replay that schedule instead of searching.
 pub(super) const REPLAY_VARIABLE: &str = "WAKEPROOF_REPLAY";
@@ -284,13 +284,21 @@ impl Checker {
             examiner.replay_token(&token.to_string_lossy())?;
             return Ok(self.coverage("WAKEPROOF_REPLAY is set, and its one schedule passed"));
         }
+        self.judge(&examiner)
+    }
+
+    fn judge(&self, examiner: &Examiner) -> Result<Coverage, Failure> {
         let mut spared = Vec::new();
         loop {
             let stop = match self.search(&examiner.body, spared.clone()) {
                 Ok(coverage) => return Ok(coverage),
                 Err(stop) => stop,
             };
+            let untimed = matches!(&stop.verdict, Verdict::LostWakeup(it) if it.timeout.is_none());
             match examiner.diagnose(stop) {
+                Diagnosis::Failure(lost) if untimed => {
+                    return Err(self.hang(&examiner.body).unwrap_or(lost));
+                }
                 Diagnosis::Failure(failure) => return Err(failure),
                 Diagnosis::FalseAlarm(wait) => spared.push(wait),
             }
@@ -320,6 +328,18 @@ impl Checker {
         self.examiner(Arc::new(body)).replay_token(token)
     }
 
+    /// A wait with no timeout that has lost a wakeup may be rescued by another thread's timer, or
+    /// never. If it can hang, that is the failure to report.
+    fn hang(&self, body: &Body) -> Option<Failure> {
+        let lenient = self.clone().allow_polling();
+        let failure = lenient.judge(&lenient.examiner(body.clone())).err()?;
+        matches!(
+            failure.kind,
+            FailureKind::Deadlock | FailureKind::LeakedThread
+        )
+        .then_some(failure)
+    }
+
     fn examiner(&self, body: Body) -> Examiner {
         Examiner {
             body,
@@ -343,7 +363,7 @@ impl Checker {
     }
 
     /// Runs the engines. `spared` are the waits that the lost-wakeup pass leaves alone.
-    fn search(&self, body: &Body, spared: Vec<Site>) -> Result<Coverage, Stop> {
+    fn search(&self, body: &Body, spared: Vec<Spared>) -> Result<Coverage, Stop> {
         let coverage = Arc::new(Mutex::new(self.coverage("turned off")));
         let update = {
             let coverage = coverage.clone();

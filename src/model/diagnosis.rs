@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::engine::{self, Body};
 use super::report;
-use super::runtime::{self, Deviation, Execution, Rules, Site, Step, Stop, Verdict, with};
+use super::runtime::{self, Deviation, Execution, Rules, Spared, Step, Stop, Verdict, with};
 use super::token::{BadToken, Token};
 use super::{Failure, FailureKind};
 
@@ -22,8 +22,7 @@ pub(super) struct Examiner {
 
 pub(super) enum Diagnosis {
     Failure(Failure),
-    /// The lost-wakeup pass misjudges the wait on this line.
-    FalseAlarm(Site),
+    FalseAlarm(Spared),
 }
 
 enum Purpose {
@@ -87,13 +86,13 @@ impl Examiner {
         Diagnosis::Failure(failure)
     }
 
-    fn false_alarm(&self, found: &Stop) -> Option<Site> {
+    fn false_alarm(&self, found: &Stop) -> Option<Spared> {
         let Verdict::LostWakeup(evidence) = &found.verdict else {
             return None;
         };
         let control = evidence.control(&found.execution.deviations);
         match self.replay(&control, Purpose::Experiment).err()?.verdict {
-            Verdict::LostWakeup(again) if again.is_from_control() => Some(evidence.site),
+            Verdict::LostWakeup(again) if again.is_from_control() => Some(evidence.spare()),
             _ => None,
         }
     }

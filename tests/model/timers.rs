@@ -45,17 +45,39 @@ fn a_watchdog_does_not_hide_a_lost_wakeup() {
 }
 
 #[test]
-fn a_heartbeat_does_not_hide_a_lost_wakeup() {
+fn another_threads_timer_does_not_hide_a_lost_wakeup_or_a_deadlock() {
+    for (kind, beats_until_done) in [(LostWakeup, true), (Deadlock, false)] {
+        twins(kind, move |buggy| {
+            let shared = monitor(0);
+            spawn_with(&shared, move |shared| {
+                thread::sleep(10 * MS);
+                while beats_until_done && *shared.0.lock().unwrap() != 2 {
+                    shared.1.notify_all();
+                    thread::sleep(10 * MS);
+                }
+            });
+            spawn_with(&shared, move |shared| set(shared, 1, !buggy));
+            let guard = shared.0.lock().unwrap();
+            *shared.1.wait_while(guard, |value| *value == 0).unwrap() = 2;
+        });
+    }
+}
+
+#[test]
+fn a_loop_that_counts_its_waits_can_still_lose_a_wakeup() {
     twins(LostWakeup, |buggy| {
         let shared = monitor(0);
-        spawn_with(&shared, |shared| {
-            thread::sleep(10 * MS);
-            shared.1.notify_all();
+        spawn_with(&shared, move |shared| {
+            thread::sleep(3 * SECOND);
+            set(shared, 2, !buggy);
         });
-        spawn_with(&shared, move |shared| set(shared, 1, !buggy));
+        thread::spawn(|| (0..2).for_each(|_| thread::sleep(SECOND)));
         let mut value = shared.0.lock().unwrap();
-        while *value == 0 {
-            value = shared.1.wait(value).unwrap();
+        for _attempt in 0..5 {
+            if *value == 2 {
+                break;
+            }
+            value = shared.1.wait_timeout(value, 2 * SECOND).unwrap().0;
         }
     });
 }

@@ -10,7 +10,7 @@ use super::clock::Clock;
 use super::event::{CLOCK, ROSTER};
 use super::fairness::Spin;
 use super::panics::Panics;
-use super::probe::{Evidence, Watch};
+use super::probe::{Evidence, Spared, Watch};
 use super::tape::{Echo, Mark};
 use super::{Access, Deviation, Event, Kind, Object, ObjectId, Policy, Question, Site, Step};
 use super::{Tag, ThreadIndex, Turn, Wake};
@@ -130,8 +130,8 @@ pub(crate) struct Execution {
     pub(crate) peeks: bool,
     /// How many levels of patience some spin has outlasted.
     pub(super) outlasted: usize,
-    /// Waits that the lost-wakeup pass has been shown to misjudge.
-    pub(crate) spared: Vec<Site>,
+
+    pub(crate) spared: Vec<Spared>,
     /// For a report: record stacks from this step of the trace on, and whenever a thread blocks.
     pub(crate) record_stacks: Option<usize>,
     /// Grows as long as the search is alive.

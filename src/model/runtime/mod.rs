@@ -24,7 +24,7 @@ pub(super) use fairness::yield_now;
 pub(super) use locks::{Held, Lock, is_cleaning_up_outside};
 pub(super) use panics::{install_hook, message_of, panicking};
 pub(super) use policy::Policy;
-pub(super) use probe::Evidence;
+pub(super) use probe::{Evidence, Spared};
 pub(super) use session::{Engine, Stop, is_active, storage, supervise, use_engine, with};
 pub(super) use tape::{Deviation, Fnv, Question, Turn, fingerprint};
 pub(super) use threads::{OnPanic, is_finished, join, run_main, spawn};

@@ -22,6 +22,9 @@ const LONGEST_REHEARSAL: usize = 32;
 /// times to probe at once.
 const LAST_FAULT: usize = super::waits::TIME_OUT;
 
+/// After this many false alarms on one line, all its waits are left alone.
+const MOST_FALSE_ALARMS: usize = 6;
+
 type Path = Vec<(Discriminant<Event>, Site)>;
 
 /// One call of a wait.
@@ -92,7 +95,15 @@ pub(crate) struct Evidence {
     at_once: bool,
 }
 
+/// A wait that the pass has been shown to misjudge.
+#[derive(Clone, Copy)]
+pub(crate) struct Spared(Site, Turn);
+
 impl Evidence {
+    pub(crate) fn spare(&self) -> Spared {
+        Spared(self.site, self.turn)
+    }
+
     /// The same schedule up to the wait, then as many probes before anything can change. If they
     /// find a lost wakeup too, the loop counts its rounds and this was a false alarm.
     pub(crate) fn control(&self, deviations: &[Deviation]) -> Vec<Deviation> {
@@ -275,14 +286,17 @@ impl Execution {
             return false;
         }
         for thread in 0..self.threads.len() {
-            let Some(site) = self.worth_probing(thread, next) else {
+            let Some(Spared(site, wait)) = self.worth_probing(thread, next) else {
                 continue;
             };
             if let Some(wait) = &mut self.threads[thread].watch.wait {
                 wait.probed_at = Some(self.clock.now);
             }
             let turn = self.take_turn(thread, Question::Spare);
-            let spared = self.spared.contains(&site) || self.policy.scripted(turn).is_some();
+            let on_this_line = || self.spared.iter().filter(|it| it.0 == site);
+            let spared = on_this_line().any(|it| it.1 == wait)
+                || on_this_line().count() >= MOST_FALSE_ALARMS
+                || self.policy.scripted(turn).is_some();
             self.record(turn, spared.into(), 0);
             if !spared {
                 self.wake(thread, Wake::Probed);
@@ -292,7 +306,7 @@ impl Execution {
         false
     }
 
-    fn worth_probing(&self, waiter: ThreadIndex, next: Duration) -> Option<Site> {
+    fn worth_probing(&self, waiter: ThreadIndex, next: Duration) -> Option<Spared> {
         let thread = &self.threads[waiter];
         let wait = thread.watch.wait.as_ref()?;
         let can_be_judged = matches!(thread.status, Status::Blocked(Blocker::Condvar(_)))
@@ -312,7 +326,8 @@ impl Execution {
                 }
                 && other.watch.wrote_at + 1 >= thread.watch.waited_at
         };
-        (can_be_judged && !(0..self.threads.len()).any(may_notify)).then_some(wait.site)
+        (can_be_judged && !(0..self.threads.len()).any(may_notify))
+            .then_some(Spared(wait.site, wait.turn))
     }
 
     /// Whether `thread` is held up by a timer, its own or another's, other than that of `waiter`.

@@ -1,0 +1,30 @@
+//! The documented behaviour of the public API, on real threads. One binary, to build quickly.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod field;
+mod traits;
+
+mod queue {
+    mod calls;
+    mod corners;
+    mod drop_in;
+    mod histories;
+    mod sequential;
+}
+
+mod pool {
+    mod building;
+    mod control;
+    mod factory;
+    mod handles;
+    mod panics;
+    mod sets;
+    mod shutdown;
+    mod stats;
+    mod submitting;
+    mod timers;
+    #[cfg(feature = "tracing")]
+    mod trace;
+}

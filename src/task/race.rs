@@ -102,6 +102,8 @@ impl<B: Backend> Client<Job, B> {
                 race: race_of_member,
             };
             let cell = Cell::<_, B>::new(member, &self.shared.home);
+            // No handle will take a panic's payload, so the pool must drop it, and not this thread.
+            cell.detach();
             let mut field = race.lock();
             if field.decided {
                 drop(field);

@@ -33,7 +33,7 @@ struct Options {
 }
 
 fn count_primes(below: u32) -> usize {
-    let is_prime = |n: &u32| (2..=n.isqrt()).all(|divisor| n % divisor != 0);
+    let is_prime = |n: &u32| (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor));
     (2..below).filter(is_prime).count()
 }
 

@@ -36,7 +36,7 @@ impl Request for Order {
     fn execute(self) {
         let outcome = match self.work {
             Work::CountPrimes { below } => {
-                let is_prime = |n: &u64| (2..=n.isqrt()).all(|divisor| n % divisor != 0);
+                let is_prime = |n: &u64| (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor));
                 format!(
                     "{} primes below {below}",
                     (2..below).filter(is_prime).count()

@@ -55,19 +55,19 @@ struct Sample {
     at: Duration,
     fates: Fates,
     threads: usize,
-    heap: usize,
+    memory: Memory,
 }
 
 fn run_rounds(options: &Options, samples: &mpsc::SyncSender<Sample>) {
     let (mut rng, start) = (Rng::with_seed(options.seed), Instant::now());
     let report = |threads, fates| {
-        let (at, heap) = (start.elapsed(), HEAP.current_usage());
+        let (at, memory) = (start.elapsed(), Memory::now());
         samples
             .send(Sample {
                 at,
                 fates,
                 threads,
-                heap,
+                memory,
             })
             .unwrap();
     };
@@ -86,11 +86,20 @@ fn run_rounds(options: &Options, samples: &mpsc::SyncSender<Sample>) {
     }
 }
 
-/// The most memory in use between rounds, during part of the soak.
+/// Bytes in use between rounds.
 #[derive(Clone, Copy, Default)]
-struct Peak {
+struct Memory {
     heap: usize,
     resident: usize,
+}
+
+impl Memory {
+    fn now() -> Memory {
+        let heap = HEAP.current_usage();
+        let process = memory_stats::memory_stats().expect("memory use is known");
+        let resident = process.physical_mem;
+        Memory { heap, resident }
+    }
 }
 
 fn main() {
@@ -107,7 +116,7 @@ fn main() {
     thread::spawn(move || run_rounds(&options, &sender));
     let progress = ProgressBar::new(seconds);
     let (mut total, mut rounds, mut elapsed) = (Fates::default(), 0, Duration::ZERO);
-    let (mut fewest, mut most, mut halves) = (usize::MAX, 0, [Peak::default(); 2]);
+    let (mut fewest, mut most, mut halves) = (usize::MAX, 0, [Memory::default(); 2]);
     loop {
         let sample = match samples.recv_timeout(HUNG_AFTER) {
             Ok(sample) => sample,
@@ -123,9 +132,8 @@ fn main() {
         total.add(sample.fates);
         (fewest, most) = (fewest.min(sample.threads), most.max(sample.threads));
         let half = &mut halves[usize::from(rounds > 0 && 2 * sample.at.as_secs() >= seconds)];
-        let memory = memory_stats::memory_stats().expect("memory use is known");
-        half.heap = half.heap.max(sample.heap);
-        half.resident = half.resident.max(memory.physical_mem);
+        half.heap = half.heap.max(sample.memory.heap);
+        half.resident = half.resident.max(sample.memory.resident);
         (rounds, elapsed) = (rounds + 1, sample.at);
         progress.set_position(elapsed.as_secs());
     }
@@ -138,7 +146,7 @@ fn main() {
     }
 }
 
-fn print_counts(total: Fates, [first, second]: [Peak; 2]) {
+fn print_counts(total: Fates, [first, second]: [Memory; 2]) {
     for (name, count) in [
         ("run or received", total.ran),
         ("handed back", total.handed_back),

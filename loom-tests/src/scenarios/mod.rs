@@ -6,6 +6,7 @@
 mod baseline;
 mod handles;
 mod pool_admission;
+mod pool_mixed;
 mod pool_shutdown;
 mod pool_threads;
 mod queue_delivery;
@@ -21,6 +22,7 @@ pub fn all() -> Vec<Scenario> {
         baseline::all(),
         handles::all(),
         pool_admission::all(),
+        pool_mixed::all(),
         pool_shutdown::all(),
         pool_threads::all(),
         queue_delivery::all(),

@@ -40,16 +40,24 @@ pub fn all() -> Vec<Scenario> {
     }
 }
 
-/// Submits `count` tasks against a stopper, and audits. Only `shutdown_now` may undo an acceptance,
-/// and after the first `ShutDown` nothing is accepted.
+/// Submits a task, which must be refused if the pool was already shut down.
+fn submit_checked<B: Backend>(desk: &Desk<B>) -> Result<(), Reason> {
+    let late = desk.is_shutdown();
+    let result = desk.execute(|| ());
+    assert!(
+        !late || result == Err(Reason::ShutDown),
+        "{result:?} after a shutdown"
+    );
+    result
+}
+
+/// Submits `count` tasks against a stopper, and audits. Only `shutdown_now` may undo an acceptance.
 fn submit_against<B: Backend>(rig: Rig<B>, stop: Stop, count: usize) {
     let stopper = rig.stopper(stop);
-    let results = Vec::from_iter((0..count).map(|_| rig.execute(|| ())));
+    let results = Vec::from_iter((0..count).map(|_| submit_checked(&rig)));
     stopper.join();
     let fates = rig.finish_with_fates();
-    let fates = &fates[fates.len() - count..];
-    assert!(results.is_sorted_by_key(|result| *result == Err(Reason::ShutDown)));
-    for (result, fate) in results.iter().zip(fates) {
+    for (result, fate) in results.iter().zip(&fates) {
         match (result, fate, stop) {
             (Ok(()), Fate::Ran, _) | (Ok(()), Fate::HandedBack, Stop::Now) => {}
             (Err(Reason::ShutDown | Reason::NoThread), Fate::HandedBack, _) => {}
@@ -179,9 +187,7 @@ fn shutdown_against_evict<B: Backend>(stop: Stop) {
     let rig = Rig::<B>::new(pool(1, 1, 1).on_full(OnFull::DiscardOldest));
     (0..2).for_each(|_| rig.execute(|| ()).unwrap());
     let stopper = rig.stopper(stop);
-    let late = rig.is_shutdown();
-    let refused = rig.execute(|| ()).is_err();
-    assert!(refused || !late, "the policy overrode the shutdown");
+    let refused = submit_checked(&rig).is_err();
     stopper.join();
     let evictions = rig.stats().overflowed as usize;
     assert!(

@@ -75,7 +75,11 @@ fn call<B: Backend>(desk: &Desk<B>, random: &mut Rng) {
             _ = desk.execute(parent);
         }
         17 => drop(desk.invoke_all([(); 2].map(|()| desk.returning(())))),
-        18 => _ = desk.invoke_any([None, Some(())].map(|answer| desk.returning(answer))),
+        18 => {
+            // Lazily, so that a member that is never submitted is never in the ledger.
+            let answers = [None, Some(())].into_iter();
+            desk.invoke_any(answers.map(|answer| desk.returning(answer)));
+        }
         19 | 20 => {
             let (core, max) = thread_limits(random);
             drop(desk.resize(core, max));

@@ -17,6 +17,7 @@ pub fn all() -> Vec<Scenario> {
 
         DoneWoken: small the_last_worker_wakes_every_joiner(workers in 1..=2);
         DoneWoken: patient the_last_worker_wakes_every_joiner(workers in [1]);
+        DoneWoken: small dropping_the_pool_joins_it();
         DoneWoken: timed join_timeout_leaves_the_tasks_running();
 
         SendersWoken: small shutdown_refuses_every_blocked_submitter(stop in Stop::BOTH);
@@ -108,6 +109,14 @@ fn the_last_worker_wakes_every_joiner<B: Backend>(workers: usize) {
     let second = rig.spawn("joiner", rig.joining());
     assert_eq!(rig.finish_with_fates(), [Fate::Ran]);
     second.join();
+}
+
+/// The rig and the task both still hold a client.
+fn dropping_the_pool_joins_it<B: Backend>() {
+    let rig = Rig::<B>::new(pool(1, 1, 1));
+    rig.execute(rig.with(|desk| desk.execute(|| ()).unwrap()))
+        .unwrap();
+    assert_eq!(rig.drop_and_audit(), [Fate::Ran; 2]);
 }
 
 fn join_timeout_leaves_the_tasks_running<B: Backend>() {

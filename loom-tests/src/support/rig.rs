@@ -141,6 +141,15 @@ impl<B: Backend> Rig<B> {
     #[track_caller]
     pub fn finish_with_fates(self) -> Vec<Fate> {
         self.join();
+        self.drop_and_audit()
+    }
+
+    /// The same, with only the drop of the pool to end it.
+    #[must_use]
+    #[track_caller]
+    pub fn drop_and_audit(self) -> Vec<Fate> {
+        drop(self.pool);
+        self.watch.assert_no_thread_runs();
         let panics = self.watch.panics.lock().unwrap().clone();
         assert!(panics.is_empty(), "a task panicked: {panics:?}");
         self.desk.ledger.audit()

@@ -17,7 +17,7 @@ const SHUTTLE_EXECUTIONS: usize = 2_000;
 const LOOM_EXECUTIONS: usize = 1_500;
 
 /// A default budget also ends after this many steps, so that a long program stays quick to check.
-const DEFAULT_STEPS: usize = 200_000;
+const DEFAULT_STEPS: usize = 120_000;
 
 /// Runs `body` under many schedules, with the defaults of [`Checker`].
 ///
@@ -127,7 +127,7 @@ impl Checker {
         self
     }
 
-    /// How many schedules shuttle samples. The default is 2,000, or as many as take 200,000 steps.
+    /// How many schedules shuttle samples. The default is 2,000, or as many as take 120,000 steps.
     ///
     /// # Panics
     ///
@@ -144,7 +144,7 @@ impl Checker {
     }
 
     /// The most executions of loom's search, over all bounds. The default is 1,500, or as many as
-    /// take about 200,000 steps.
+    /// take about 120,000 steps.
     ///
     /// # Panics
     ///

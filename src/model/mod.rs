@@ -57,3 +57,7 @@ pub mod hint {
         super::thread::yield_now();
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/model-checking.md")]
+struct Guide;

@@ -263,17 +263,21 @@ impl<T> JoinHandle<T> {
     ///
     /// # Errors
     ///
-    /// The payload, if it panicked.
+    /// The payload, if it panicked. A caller that is itself unwinding gets an opaque one.
     #[track_caller]
     pub fn join(self) -> Result<T> {
         if runtime::is_cleaning_up_outside() {
             return Err(Box::new("joined outside a check"));
         }
         runtime::join(self.index(), Location::caller());
-        let mut outcome = self.outcome.lock().unwrap_or_else(PoisonError::into_inner);
+        let outcome = self
+            .outcome
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
         outcome
-            .take()
             .expect("a thread that has ended has an outcome")
+            .map_err(runtime::joined_payload)
     }
 
     /// Whether the thread has ended.

@@ -7,7 +7,7 @@ use wakeproof::model::FailureKind::{Deadlock, Panic};
 use crate::prims::*;
 use crate::{fails, monitor, passes, quick, spawn_with, twins};
 
-struct OnDrop<F: FnMut()>(F);
+pub struct OnDrop<F: FnMut()>(pub F);
 
 impl<F: FnMut()> Drop for OnDrop<F> {
     fn drop(&mut self) {
@@ -130,13 +130,32 @@ fn a_drop_that_unwraps_a_poisoned_lock_is_reported() {
 }
 
 #[test]
-fn any_second_panic_in_a_drop_is_reported() {
+fn a_drop_that_asserts_under_a_lock_is_reported() {
     let failure = fails(&quick(), Panic, || {
-        let _second = OnDrop(|| panic!("second"));
+        let open = Mutex::new(1);
+        let _checks = OnDrop(|| assert_eq!(*open.lock().unwrap(), 0));
         panic!("first");
     });
     assert!(
         failure.to_string().contains("aborts a real program"),
         "{failure}"
     );
+}
+
+#[test]
+fn a_drop_that_unwraps_a_failed_join_is_reported() {
+    twins(Panic, |buggy| {
+        let mut worker = Some(thread::spawn(|| panic!("in the worker")));
+        let joins = OnDrop(move || {
+            let outcome = worker.take().unwrap().join();
+            if buggy {
+                outcome.unwrap();
+            }
+        });
+        let owner = thread::spawn(move || {
+            let _joins = joins;
+            panic!("in the owner");
+        });
+        assert!(owner.join().is_err());
+    });
 }

@@ -122,6 +122,26 @@ fn only_panics_outside_a_check_are_printed() {
 }
 
 #[test]
+#[ignore = "aborts on purpose, as a child process"]
+fn child_with_a_double_panic() {
+    model::check(|| {
+        let _second = crate::panics::OnDrop(|| panic!("second"));
+        panic!("first");
+    });
+}
+
+#[test]
+fn an_abort_that_cannot_be_stopped_names_both_panics() {
+    let (output, stderr) = run_child("reports::child_with_a_double_panic", "");
+    assert!(!output.status.success());
+    assert!(
+        stderr.contains(": first\nAs it unwound, a Drop panicked at"),
+        "{stderr}"
+    );
+    assert!(stderr.contains(": second\n"), "{stderr}");
+}
+
+#[test]
 fn without_the_feature_no_engine_is_built() {
     let tree = |features: &str| {
         let mut cargo = Command::new(env!("CARGO"));

@@ -147,9 +147,20 @@ impl Drop for Held<'_> {
         offer(Point::Release, lock);
         with(|execution| {
             let unwinding = execution.is_unwinding();
-            let panicked_since = unwinding && execution.me().panics.count > self.panics;
-            if self.was_unwinding && panicked_since && self.poisoned() {
-                // `lock().unwrap()` in a `Drop`. Once this second panic leaves it, std aborts.
+            // With two threads unwinding `was_unwinding` may be wrong, so then it takes poison too.
+            let alone = || {
+                execution
+                    .threads
+                    .iter()
+                    .filter(|it| it.panics.unwinding)
+                    .count()
+                    == 1
+            };
+            if self.was_unwinding
+                && (self.poisoned() || alone())
+                && execution.panicked_since(self.panics)
+            {
+                // A `Drop` took the lock and then panicked. Once that panic leaves it, std aborts.
                 execution.give_up(Verdict::Abort(execution.current));
             }
             if unwinding && !self.was_unwinding && self.access == Access::Exclusive {

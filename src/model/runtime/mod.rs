@@ -22,7 +22,7 @@ pub(super) use event::{Access, Event, Kind, Object, ObjectId, Site, Step, Tag, T
 pub(super) use execution::{Blocker, Execution, Grain, Rules, Status, Verdict};
 pub(super) use fairness::yield_now;
 pub(super) use locks::{Held, Lock, is_cleaning_up_outside};
-pub(super) use panics::{install_hook, message_of, panicking};
+pub(super) use panics::{install_hook, joined_payload, message_of, panicking};
 pub(super) use policy::Policy;
 pub(super) use probe::{Evidence, Spared};
 pub(super) use session::{Engine, Stop, is_active, storage, supervise, use_engine, with};

@@ -4,6 +4,7 @@
 //! hook tells us who starts to unwind; std's count falling to zero tells us that all have stopped.
 
 use std::any::Any;
+use std::io::{self, Write};
 use std::panic::{self, PanicHookInfo};
 use std::sync::Once;
 use std::thread;
@@ -38,9 +39,9 @@ pub(crate) fn install_hook() {
         // happen now, and replace it.
         shuttle::check_dfs(|| (), Some(1));
         panic::set_hook(Box::new(move |info| {
-            if session::in_program() && with(|execution| !execution.threads.is_empty()) {
-                with(|execution| execution.note_panic(info));
-            } else {
+            // This must never park, as `with` may: std holds the hook's lock, and the test
+            // harness takes that before it exits.
+            if session::peek(|execution| execution.note_panic(info)) != Some(true) {
                 original(info);
             }
         }));
@@ -56,11 +57,58 @@ pub(crate) fn panicking() -> bool {
     thread::panicking() && (!is_active() || with(Execution::is_unwinding))
 }
 
+/// Stands in for the payload that `join` gives to a thread that is unwinding, so in a `Drop`. If
+/// that unwraps it, this is dropped by the second panic, in time to stop the abort.
+struct Tripwire {
+    panics: usize,
+    _payload: Box<dyn Any + Send>,
+}
+
+impl Drop for Tripwire {
+    fn drop(&mut self) {
+        if is_active() {
+            with(|execution| {
+                if execution.panicked_since(self.panics) {
+                    execution.give_up(Verdict::Abort(execution.current));
+                }
+            });
+        }
+    }
+}
+
+/// What `join` returns for a thread that panicked with `payload`.
+pub(crate) fn joined_payload(payload: Box<dyn Any + Send>) -> Box<dyn Any + Send> {
+    match with(|execution| (execution.is_unwinding(), execution.me().panics.count)) {
+        (true, panics) => Box::new(Tripwire {
+            panics,
+            _payload: payload,
+        }),
+        (false, _) => payload,
+    }
+}
+
 impl Execution {
-    fn note_panic(&mut self, info: &PanicHookInfo<'_>) {
+    /// Whether the current thread is unwinding from a panic after its first `panics`.
+    pub(super) fn panicked_since(&mut self, panics: usize) -> bool {
+        self.is_unwinding() && self.me().panics.count > panics
+    }
+
+    /// False if the panic is none of the program's, or is to be printed all the same.
+    fn note_panic(&mut self, info: &PanicHookInfo<'_>) -> bool {
         let message = message_of(info.payload());
+        let Some(thread) = self.threads.get(self.current) else {
+            return false;
+        };
         if message == ABOUT_TO_ABORT {
-            return self.give_up(Verdict::Abort(self.current));
+            let [first, second] = [&thread.panics.interrupted, &thread.panics.latest]
+                .map(|panic| panic.as_deref().unwrap_or_default());
+            // Past the test harness's capture, which the abort would lose.
+            let _ = writeln!(
+                io::stderr(),
+                "wakeproof::model: a thread panicked{first}\nAs it unwound, a Drop panicked{second}\n\
+                 Rust aborts on that. Skip the Drop's assertion if thread::panicking()."
+            );
+            return false;
         }
         self.log(Event::Panic, ROSTER, None);
         let place = info.location().map(|it| format!(" at {it}"));
@@ -69,6 +117,7 @@ impl Execution {
         panics.interrupted = before.filter(|_| panics.unwinding);
         panics.unwinding = true;
         panics.count += 1;
+        true
     }
 
     /// A panic has reached the root of the current thread.

@@ -79,9 +79,13 @@ pub(crate) fn with<R>(change: impl FnOnce(&mut Execution) -> R) -> R {
     })
 }
 
-/// Whether the caller is the program under test, and not the checker in the middle of [`with`].
-pub(super) fn in_program() -> bool {
-    SESSION.try_with(|session| session.get().is_some_and(|it| !it.busy.get())) == Ok(true)
+/// As [`with`], but it always returns. `None` outside a check, and from inside `with`.
+pub(super) fn peek<R>(change: impl FnOnce(&mut Execution) -> R) -> Option<R> {
+    let outcome = SESSION.try_with(|session| {
+        let session = session.get().filter(|session| !session.busy.get())?;
+        Some(change(&mut lock(&session.execution)))
+    });
+    outcome.ok()?
 }
 
 pub(crate) fn use_engine(engine: Rc<dyn Engine>) {

@@ -4,6 +4,7 @@
 
 /// The span that a task was submitted in. It calls the subscriber, which is the user's code, so it
 /// is neither made nor dropped under a lock.
+#[derive(Clone)]
 pub(crate) struct Span(#[cfg(feature = "tracing")] tracing::Span);
 
 impl Span {
@@ -15,11 +16,23 @@ impl Span {
         )
     }
 
+    /// Enters the span until the guard is dropped. A panic in the subscriber is contained.
     #[inline]
-    pub(crate) fn in_scope<T>(&self, body: impl FnOnce() -> T) -> T {
-        #[cfg(feature = "tracing")]
-        let _entered = self.0.enter();
-        body()
+    pub(crate) fn enter(self) -> Entered {
+        Entered(
+            #[cfg(feature = "tracing")]
+            (crate::panic::catch(|| self.0.entered()).map_err(crate::panic::discard)).ok(),
+        )
+    }
+}
+
+/// A [`Span`] that this thread is in.
+pub(crate) struct Entered(#[cfg(feature = "tracing")] Option<tracing::span::EnteredSpan>);
+
+#[cfg(feature = "tracing")]
+impl Drop for Entered {
+    fn drop(&mut self) {
+        crate::panic::discard(self.0.take());
     }
 }
 

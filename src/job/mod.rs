@@ -76,6 +76,13 @@ impl<F: FnOnce() + Send> CallOnce for Option<F> {
 /// The right to run a tracked task. Dropping it unused tells the task.
 struct Claim(Option<Arc<dyn Tracked>>);
 
+impl Claim {
+    #[inline]
+    fn run(&mut self, on_panic: Option<&dyn Fn(&Panic)>) -> Outcome {
+        (self.0.take()).map_or(Outcome::Skipped, |task| task.run(on_panic))
+    }
+}
+
 impl Drop for Claim {
     #[inline]
     fn drop(&mut self) {
@@ -93,6 +100,11 @@ impl Job {
         Job(Kind::Closure(smallbox!(Some(f))))
     }
 
+    /// Whether a closure of this type is stored without allocating.
+    pub(crate) const fn is_inline<F>() -> bool {
+        size_of::<Option<F>>() <= size_of::<S4>() && align_of::<F>() <= align_of::<S4>()
+    }
+
     #[inline]
     pub(crate) fn tracked(task: Arc<dyn Tracked>) -> Job {
         Job(Kind::Tracked(Claim(Some(task))))
@@ -100,15 +112,10 @@ impl Job {
 }
 
 impl Request for Job {
-    #[inline]
     fn execute(self) {
         match self.0 {
             Kind::Closure(mut closure) => closure.call(),
-            Kind::Tracked(mut claim) => {
-                if let Some(task) = claim.0.take() {
-                    task.run(None);
-                }
-            }
+            Kind::Tracked(mut claim) => _ = claim.run(None),
         }
     }
 }
@@ -130,17 +137,17 @@ pub(crate) fn tracked_in<R: Request>(request: &mut R) -> Option<&mut Option<Arc<
 }
 
 /// Runs any request. A panic goes to `on_panic`, and to the handle if there is one.
-#[inline]
+#[inline(always)] // Moving a job costs more than running an empty one.
 pub(crate) fn run<R: Request>(mut request: R, on_panic: &dyn Fn(&Panic)) -> Outcome {
-    if let Some(task) = tracked_in(&mut request).and_then(Option::take) {
-        return task.run(Some(on_panic));
-    }
-    match catch(|| request.execute()) {
-        Ok(()) => Outcome::Completed,
-        Err(panic) => {
-            on_panic(&panic);
-            discard(panic);
-            Outcome::Panicked
-        }
-    }
+    let ran = match (&mut request as &mut dyn Any).downcast_mut() {
+        Some(Job(Kind::Closure(closure))) => catch(|| closure.call()),
+        Some(Job(Kind::Tracked(claim))) => return claim.run(Some(on_panic)),
+        None => catch(|| request.execute()),
+    };
+    let Err(panic) = ran else {
+        return Outcome::Completed;
+    };
+    on_panic(&panic);
+    discard(panic);
+    Outcome::Panicked
 }

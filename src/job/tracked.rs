@@ -37,6 +37,9 @@ pub(crate) trait Tracked: Send + Sync {
     /// True if this call ended it.
     fn cancel(&self, cause: Cause) -> bool;
 
+    /// Called under a queue's lock, while the task waits for room.
+    fn is_cancelled(&self) -> bool;
+
     /// Its job is entering a queue. False if it is already cancelled. Called under that queue's
     /// lock, so that no worker can run the job first.
     fn seat(&self, home: &Weak<dyn Home>, ticket: Ticket) -> bool;

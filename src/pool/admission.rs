@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::{Accepted, OnFull, Reason, Rejected, Section, Shared, context};
-use crate::job::{Home, Request, tracked_in};
+use crate::job::{Job, Request, Tracked, tracked_in};
 use crate::monitor::Step;
-use crate::panic::{Panic, catch, discard};
+use crate::panic::{catch, discard};
 use crate::protocol::{Origin, Refusal, Role};
-use crate::store::{Entry, Ticket};
+use crate::store::{Entry, Ticket, push};
 use crate::sync::{Backend, Deadline};
 use crate::trace::{Span, event};
 
@@ -36,6 +36,7 @@ impl Options {
 struct Submission<'a, R> {
     /// Builds the request. It is called only once the request will not be handed back.
     build: &'a mut dyn FnMut() -> Accepted<R>,
+    tracked: Option<&'a dyn Tracked>,
     priority: i32,
     origin: Origin,
     /// How long to wait for room before `overflow` applies.
@@ -57,6 +58,8 @@ enum Decision<R> {
     /// The request is queued, and the evicted task must be dropped.
     Queued(Seated, Option<Accepted<R>>),
     Overflowed,
+    /// The task was cancelled before there was room for it.
+    Cancelled,
     NeedsThread,
     Refused(Reason),
 }
@@ -66,13 +69,15 @@ enum Decision<R> {
 struct Seated(Option<Ticket>);
 
 impl<R: Request, B: Backend> Shared<R, B> {
-    /// Submits `payload`, which `wrap` turns into a request only once it cannot be handed back.
+    /// Submits `payload`, which `wrap` turns into a request only once it cannot be handed back. If it
+    /// stands for a `tracked` task, then a cancel of that task ends the wait for room.
     #[inline]
     pub(crate) fn submit<P>(
         self: &Arc<Self>,
         payload: P,
         wrap: impl Fn(P) -> R,
         options: Options,
+        tracked: Option<&dyn Tracked>,
     ) -> Result<(), Rejected<P>> {
         let accept = |(payload, span)| Accepted {
             request: wrap(payload),
@@ -80,12 +85,20 @@ impl<R: Request, B: Backend> Shared<R, B> {
         };
         let mut load = (payload, Span::current());
         if options.priority == 0 {
-            let pushed = self.monitor.put_fast(1, load, |load, buffer, number| {
-                let (mut task, ticket) = (accept(load), Ticket::new(0, number));
-                let seated = self.seat(&mut task, ticket);
-                buffer.push_back(Entry::new(ticket, task));
-                seated
-            });
+            let pushed = self.monitor.put_fast(
+                1,
+                options.max_wait.unwrap_or(Deadline::Never),
+                load,
+                |load, buffer, number| {
+                    let (mut seated, ticket) = (Seated(None), Ticket::new(0, number));
+                    push(buffer, || {
+                        let mut task = accept(load);
+                        seated = self.seat(&mut task, ticket);
+                        Entry::new(ticket, task)
+                    });
+                    seated
+                },
+            );
             match pushed {
                 Ok(seated) => {
                     self.confirm(seated);
@@ -96,18 +109,8 @@ impl<R: Request, B: Backend> Shared<R, B> {
         }
         let mut load = Some(load);
         let mut take = || load.take().expect("a submission has one fate");
-        let admitted = self.submit_slow(&mut || accept(take()), options);
+        let admitted = self.submit_slow(&mut || accept(take()), options, tracked);
         admitted.map_err(|reason| self.refuse(take().0, reason))
-    }
-
-    /// Submits what the pool has already accepted once: a timer that is due. It waits for room.
-    pub(crate) fn submit_due(self: &Arc<Self>, request: impl Fn() -> R) -> Result<(), Reason> {
-        let mut span = Some(Span::current());
-        let mut build = || Accepted {
-            request: request(),
-            span: span.take().expect("a submission has one fate"),
-        };
-        self.submit_slow(&mut build, Options::BLOCK)
     }
 
     #[inline(never)]
@@ -115,8 +118,9 @@ impl<R: Request, B: Backend> Shared<R, B> {
         self: &Arc<Self>,
         build: &mut dyn FnMut() -> Accepted<R>,
         options: Options,
+        tracked: Option<&dyn Tracked>,
     ) -> Result<(), Reason> {
-        let mut submission = self.plan(build, options);
+        let mut submission = self.plan(build, options, tracked);
         loop {
             let mut decision =
                 (self.monitor).until(|section| self.decide(section, &mut submission));
@@ -125,6 +129,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
             }
             match decision {
                 Decision::NeedsThread => continue,
+                Decision::Cancelled => {}
                 Decision::Refused(reason) => return Err(reason),
                 Decision::Overflowed => self.overflow((submission.build)(), &submission.overflow),
                 Decision::Queued(seated, evicted) => {
@@ -141,6 +146,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
         &'a self,
         build: &'a mut dyn FnMut() -> Accepted<R>,
         options: Options,
+        tracked: Option<&'a dyn Tracked>,
     ) -> Submission<'a, R> {
         let origin = context::origin::<B>(self.id);
         let run_here = || match context::may_nest::<B>() {
@@ -162,6 +168,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
         };
         Submission {
             build,
+            tracked,
             priority: options.priority,
             origin,
             deadline,
@@ -175,6 +182,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
             Ok(_) => Decision::Queued(self.enqueue(section, new, ticket), None),
             Err(Refusal::Closed) => Decision::Refused(Reason::ShutDown),
             Err(Refusal::NeedsThread) => Decision::NeedsThread,
+            Err(_) if new.tracked.is_some_and(Tracked::is_cancelled) => Decision::Cancelled,
             Err(refusal) => match new.deadline.timeout::<B>() {
                 Ok(timeout) if refusal == Refusal::Full => {
                     return Step::Wait(Role::Sender, timeout);
@@ -197,11 +205,10 @@ impl<R: Request, B: Backend> Shared<R, B> {
         let (counts, ranked) = (&mut *section.counts, &mut section.annex.ranked);
         if matches!(new.overflow, Overflow::Evict)
             && counts.has_backlog()
-            && let Some(least) = ranked.least(&section.buffers)
-            && least.priority() <= new.priority
-            && let Some((place, evicted)) =
-                ranked.remove(&mut section.buffers, &counts.queued, least)
+            && let Some(place) = counts.least_place()
+            && ranked.lowest_priority(place) <= new.priority
         {
+            let evicted = ranked.evict(&mut section.buffers, place);
             counts.exchange(place, ticket.place());
             return Decision::Queued(self.enqueue(section, new, ticket), Some(evicted));
         }
@@ -265,18 +272,6 @@ impl<R: Request, B: Backend> Shared<R, B> {
         }
     }
 
-    /// Takes a task out of the queue, if it is still there.
-    fn dequeue(&self, ticket: Ticket) -> Option<Accepted<R>> {
-        self.monitor.once(|section| Self::remove(section, ticket))
-    }
-
-    fn remove(section: &mut Section<R, B>, ticket: Ticket) -> Option<Accepted<R>> {
-        let queued = &section.counts.queued;
-        let (place, task) = (section.annex.ranked).remove(&mut section.buffers, queued, ticket)?;
-        section.counts.remove(place);
-        Some(task)
-    }
-
     fn overflow(&self, task: Accepted<R>, overflow: &Overflow<R>) {
         match overflow {
             Overflow::RunHere => context::nested::<B>(|| self.run_here(task)),
@@ -288,12 +283,6 @@ impl<R: Request, B: Backend> Shared<R, B> {
             }
             Overflow::Discard | Overflow::Evict | Overflow::Refuse => discard(task),
         }
-    }
-
-    /// Runs a task outside the worker loop.
-    fn run_here(&self, task: Accepted<R>) {
-        let outcome = context::in_pool::<B, _>(self.stopping.clone(), || self.run(task));
-        (self.monitor).peek(|_, books| books.tally.note_run_in_place(outcome));
     }
 
     /// Counts a refused submission, and hands it back.
@@ -310,23 +299,14 @@ impl<R: Request, B: Backend> Shared<R, B> {
     }
 }
 
-impl<R: Request, B: Backend> Home for Shared<R, B> {
-    fn release(&self, ticket: Option<Ticket>) {
-        discard(self.monitor.once(|section| {
-            section.annex.tally.cancelled += 1;
-            Self::remove(section, ticket?)
-        }));
-    }
-
-    fn run_if_queued(&self, ticket: Ticket) {
-        if context::origin::<B>(self.id) == Origin::Worker
-            && let Some(task) = self.dequeue(ticket)
-        {
-            self.run_here(task);
-        }
-    }
-
-    fn report(&self, panic: &Panic) {
-        self.report_panic(panic);
+impl<B: Backend> Shared<Job, B> {
+    /// Submits what the pool has already accepted once: a timer that is due. It waits for room.
+    pub(crate) fn submit_due(self: &Arc<Self>, task: &Arc<dyn Tracked>) -> Result<(), Reason> {
+        let mut span = Some(Span::current());
+        let mut build = || Accepted {
+            request: Job::tracked(task.clone()),
+            span: span.take().expect("a submission has one fate"),
+        };
+        self.submit_slow(&mut build, Options::BLOCK, Some(&**task))
     }
 }

@@ -18,9 +18,7 @@ pub fn cancel_requested<B: Backend>() -> bool {
     is_raised::<B>(|local| &local.task_signal) || is_raised::<B>(|local| &local.pool_signal)
 }
 
-type Slot = fn(&Local) -> &SignalSlot;
-
-fn is_raised<B: Backend>(slot: Slot) -> bool {
+fn is_raised<B: Backend>(slot: fn(&Local) -> &SignalSlot) -> bool {
     // Borrowed by taking it out: a clone would make polling workers fight over one count.
     let signal = B::with_local(|local| slot(local).replace(None));
     let raised = signal.as_ref().is_some_and(|signal| signal.is_raised());
@@ -31,7 +29,7 @@ fn is_raised<B: Backend>(slot: Slot) -> bool {
 /// `body` must not panic, here and in the other scopes below.
 #[inline]
 fn with_signal<B: Backend, T>(
-    slot: Slot,
+    slot: impl Fn(&Local) -> &SignalSlot,
     signal: Option<Arc<dyn Signal>>,
     body: impl FnOnce() -> T,
 ) -> T {

@@ -11,6 +11,7 @@ mod client;
 mod context;
 mod control;
 mod error;
+mod home;
 mod spawn;
 mod stats;
 mod submit;

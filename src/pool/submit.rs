@@ -122,7 +122,9 @@ impl<R: Request, B: Backend> Task<'_, R, B> {
     /// Hands the request back, with the [`Reason`](crate::Reason).
     #[inline]
     pub fn send(self, request: R) -> Result<(), Rejected<R>> {
-        self.client.shared.submit(request, identity, self.options)
+        self.client
+            .shared
+            .submit(request, identity, self.options, None)
     }
 }
 
@@ -133,7 +135,13 @@ impl<B: Backend> Task<'_, Job, B> {
     /// Hands the closure back, with the [`Reason`](crate::Reason).
     #[inline]
     pub fn execute<F: FnOnce() + Send + 'static>(self, f: F) -> Result<(), Rejected<F>> {
-        self.client.shared.submit(f, Job::new, self.options)
+        let pool = &self.client.shared;
+        if Job::is_inline::<F>() {
+            return pool.submit(f, Job::new, self.options, None);
+        }
+        // Boxed here, or it would be allocated under the lock.
+        let submitted = pool.submit(Box::new(f), Job::new, self.options, None);
+        submitted.map_err(|refused| refused.map(|f| *f))
     }
 }
 

@@ -26,18 +26,14 @@ impl<R: Request, B: Backend> Shared<R, B> {
         let predecessor = context::as_worker::<B, _>(self.id, self.stopping.clone(), || {
             let mut busy = false;
             loop {
-                let mut task = match self.find_task(busy, &mut own_thread) {
-                    Found::Task(task) => Some(task),
+                match self.find_task(busy, &mut own_thread) {
+                    Found::Task(task) => self.run_as_worker(task),
                     Found::Exit(predecessor) => return predecessor,
-                };
-                busy = true;
-                while let Some(current) = task {
-                    let outcome = self.run(current);
-                    if outcome != Outcome::Completed {
-                        (self.monitor).peek(|_, books| books.tally.note_worker_run(outcome));
-                    }
-                    task = self.monitor.take_fast(1, pop_task);
                 }
+                while let Some(task) = self.monitor.take_fast(1, Deadline::Never, pop_task) {
+                    self.run_as_worker(task);
+                }
+                busy = true;
             }
         });
         predecessor.into_iter().for_each(B::join);
@@ -85,16 +81,19 @@ impl<R: Request, B: Backend> Shared<R, B> {
         }
     }
 
+    #[inline(always)] // Moving a job costs more than running an empty one.
+    fn run_as_worker(&self, task: Accepted<R>) {
+        let outcome = self.run(task);
+        if outcome != Outcome::Completed {
+            (self.monitor).peek(|_, books| books.tally.note_worker_run(outcome));
+        }
+    }
+
     /// Runs a task on this thread, and contains whatever it does.
-    #[inline]
+    #[inline(always)]
     pub(super) fn run(&self, Accepted { request, span }: Accepted<R>) -> Outcome {
-        let mut outcome = Outcome::Skipped;
-        // The span calls the subscriber, which may panic too.
-        contain(|| {
-            let span = span;
-            span.in_scope(|| outcome = job::run(request, &|panic| self.report_panic(panic)));
-        });
-        outcome
+        let _entered = span.enter();
+        job::run(request, &|panic| self.report_panic(panic))
     }
 
     pub(super) fn report_panic(&self, panic: &Panic) {

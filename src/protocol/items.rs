@@ -1,6 +1,8 @@
 //! How items enter and leave.
 
-use super::{Count, Outlet, Phase, State};
+use std::mem;
+
+use super::{Count, Outlet, Phase, Queued, State};
 
 /// Where an item waits. Items are taken from the places in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -118,15 +120,17 @@ impl<C: Count> State<C> {
         Ok(())
     }
 
-    /// After a put found no room: accepts one item in exchange for one that is in `victim`.
+    /// After a put found no room: accepts one item in exchange for one that is in `victim`. As for
+    /// a take, the victim is in the intake only if the outlet is empty, and the two are swapped.
     pub fn exchange(&mut self, victim: Place, place: Place) {
-        self.remove(victim);
+        *self.front(victim) -= C::of(1);
+        self.removed += C::of(1);
         self.accept(place, C::of(1));
     }
 
     /// Removes one item that is in `place`.
     pub fn remove(&mut self, place: Place) {
-        *self.queued_in(place) -= C::of(1);
+        *self.queued.at(place) -= C::of(1);
         self.removed += C::of(1);
     }
 
@@ -136,13 +140,7 @@ impl<C: Count> State<C> {
         let Some(place) = self.first_place() else {
             return self.take_offer().then(|| (Source::Offer, C::of(1)));
         };
-        let front = if place == Place::Intake {
-            self.queued.outlet = self.queued.intake;
-            self.queued.intake = C::of(0);
-            &mut self.queued.outlet
-        } else {
-            self.queued_in(place)
-        };
+        let front = self.front(place);
         let granted = front.at_most(count);
         *front -= granted;
         Some((Source::Queued(place), granted))
@@ -151,17 +149,18 @@ impl<C: Count> State<C> {
     /// The place of the item that would be taken next.
     #[inline]
     pub fn first_place(&self) -> Option<Place> {
-        if !self.queued.urgent.is_zero() {
-            Some(Place::Urgent)
-        } else if !self.queued.outlet.is_zero() {
-            Some(Place::Outlet)
-        } else if !self.queued.intake.is_zero() {
-            Some(Place::Intake)
-        } else if !self.queued.deferred.is_zero() {
-            Some(Place::Deferred)
-        } else {
-            None
-        }
+        self.first_occupied([Place::Urgent, Place::Outlet, Place::Intake, Place::Deferred])
+    }
+
+    /// The place of the oldest item of the lowest priority.
+    pub fn least_place(&self) -> Option<Place> {
+        self.first_occupied([Place::Deferred, Place::Outlet, Place::Intake, Place::Urgent])
+    }
+
+    #[inline]
+    fn first_occupied(&self, places: [Place; 4]) -> Option<Place> {
+        let mut queued = self.queued;
+        (places.into_iter()).find(|&place| !queued.at(place).is_zero())
     }
 
     /// After [`Refusal::Rendezvous`]: posts an offer. An immediate one is posted only if a waiting
@@ -215,17 +214,29 @@ impl<C: Count> State<C> {
 
     #[inline]
     fn accept(&mut self, place: Place, count: C) {
-        *self.queued_in(place) += count;
+        *self.queued.at(place) += count;
         self.accepted += count;
     }
 
+    /// Nothing leaves the front of the intake: it becomes the outlet first.
     #[inline]
-    fn queued_in(&mut self, place: Place) -> &mut C {
+    fn front(&mut self, place: Place) -> &mut C {
+        if place != Place::Intake {
+            return self.queued.at(place);
+        }
+        self.queued.outlet = mem::replace(&mut self.queued.intake, C::of(0));
+        &mut self.queued.outlet
+    }
+}
+
+impl<C> Queued<C> {
+    #[inline]
+    fn at(&mut self, place: Place) -> &mut C {
         match place {
-            Place::Urgent => &mut self.queued.urgent,
-            Place::Outlet => &mut self.queued.outlet,
-            Place::Intake => &mut self.queued.intake,
-            Place::Deferred => &mut self.queued.deferred,
+            Place::Urgent => &mut self.urgent,
+            Place::Outlet => &mut self.outlet,
+            Place::Intake => &mut self.intake,
+            Place::Deferred => &mut self.deferred,
         }
     }
 }

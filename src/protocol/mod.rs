@@ -128,7 +128,7 @@ pub struct State<C> {
     pub done_asleep: bool,
     /// News for this section's `settle`: an offer was taken or voided.
     pub offer_ended: bool,
-    /// News for this section's `settle`: the thread limits changed.
+    /// News for this section's `settle`: idle workers need a new keep-alive deadline.
     pub resized: bool,
 }
 

@@ -55,6 +55,8 @@ impl<C: Count> State<C> {
         self.starting -= C::of(1);
         if started {
             self.threads += C::of(1);
+            // A worker that went to sleep within the core has no keep-alive deadline yet.
+            self.resized = self.threads > self.limits.core;
         }
     }
 

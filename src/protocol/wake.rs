@@ -117,7 +117,7 @@ impl<C: Count> State<C> {
         let open = self.phase == Phase::Open;
         let overstaffed = self.threads > self.limits.max;
 
-        // ReceiversWoken. After a resize every idle worker needs a new keep-alive deadline.
+        // ReceiversWoken.
         let resized = mem::take(&mut self.resized);
         let receivers = if self.phase == Phase::Closed || overstaffed || resized {
             self.receivers.waiting

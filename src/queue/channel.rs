@@ -7,7 +7,7 @@ use super::{RecvTimeoutError, SendTimeoutError};
 use crate::monitor::{Annex, Monitor, Section, Step, bound};
 use crate::panic::{discard, discard_payload};
 use crate::protocol::{Growth, Limits, Offer, Origin, Phase, Place, Refusal, Role, Source};
-use crate::store::{Offers, Standing, pop, pop_many};
+use crate::store::{Offers, Standing, pop, pop_many, push, push_many};
 use crate::sync::{Backend, Deadline, Expired};
 
 pub(super) struct Channel<T, B: Backend> {
@@ -33,6 +33,16 @@ impl<T> Annex for Ends<T> {
 pub(super) enum NoRoom {
     Wait(Deadline),
     Evict,
+}
+
+impl NoRoom {
+    #[inline]
+    fn deadline(self) -> Deadline {
+        match self {
+            NoRoom::Wait(deadline) => deadline,
+            NoRoom::Evict => Deadline::Now,
+        }
+    }
 }
 
 /// How a send ended.
@@ -64,8 +74,9 @@ impl<T, B: Backend> Channel<T, B> {
     /// `Timeout` carries the item for which there is no room: under `Evict`, the oldest.
     #[inline]
     pub(super) fn send(&self, item: T, no_room: NoRoom) -> Result<(), SendTimeoutError<T>> {
-        let push = |item, buffer: &mut VecDeque<T>, _| buffer.push_back(item);
-        (self.monitor.put_fast(1, item, push)).or_else(|item| self.send_slow(item, no_room))
+        let push = |item, buffer: &mut Vec<T>, _| push(buffer, || item);
+        (self.monitor.put_fast(1, no_room.deadline(), item, push))
+            .or_else(|item| self.send_slow(item, no_room))
     }
 
     #[inline(never)]
@@ -74,10 +85,7 @@ impl<T, B: Backend> Channel<T, B> {
             item: Some(item),
             offered: None,
             evict: matches!(no_room, NoRoom::Evict),
-            deadline: match no_room {
-                NoRoom::Wait(deadline) => deadline,
-                NoRoom::Evict => Deadline::Now,
-            },
+            deadline: no_room.deadline(),
         };
         match self.monitor.until(|section| sending.step::<B>(section)) {
             Sent::Accepted => Ok(()),
@@ -88,16 +96,20 @@ impl<T, B: Backend> Channel<T, B> {
 
     /// Sends from the front of `items` until none is left, or the queue is closed.
     pub(super) fn send_many(&self, items: &mut VecDeque<T>) {
-        let push = |items: &mut VecDeque<T>, buffer: &mut VecDeque<T>, _| buffer.append(items);
         while !items.is_empty() {
             let count = items.len() as u64;
-            if self.monitor.put_fast(count, &mut *items, push).is_ok() {
+            let push = |items, buffer: &mut Vec<T>, _| push_many(buffer, count, items);
+            if self
+                .monitor
+                .put_fast(count, Deadline::Never, &mut *items, push)
+                .is_ok()
+            {
                 return;
             }
             let refusal = self.monitor.until(|section| {
                 match section.counts.put(Origin::Outside, Place::Intake, count) {
                     Ok(granted) => {
-                        (section.buffers.intake).extend(items.drain(..granted as usize));
+                        push_many(section.buffers.intake, granted, items);
                         Step::Done(None)
                     }
                     Err(Refusal::Full) => Step::Wait(Role::Sender, None),
@@ -106,7 +118,8 @@ impl<T, B: Backend> Channel<T, B> {
             });
             // At a rendezvous, or when closed, the next item goes the way of a single one.
             if refusal.is_some()
-                && let Err(unsent) = self.send_slow(pop(items), NoRoom::Wait(Deadline::Never))
+                && let Some(item) = items.pop_front()
+                && let Err(unsent) = self.send_slow(item, NoRoom::Wait(Deadline::Never))
             {
                 return items.push_front(unsent.into_inner());
             }
@@ -115,7 +128,7 @@ impl<T, B: Backend> Channel<T, B> {
 
     #[inline]
     pub(super) fn recv(&self, deadline: Deadline) -> Result<T, RecvTimeoutError> {
-        match self.monitor.take_fast(1, pop) {
+        match self.monitor.take_fast(1, deadline, pop) {
             Some(item) => Ok(item),
             None => self.recv_slow(deadline, |section| {
                 Some(match section.counts.take(1)?.0 {
@@ -128,7 +141,9 @@ impl<T, B: Backend> Channel<T, B> {
 
     /// Appends from 1 to `limit` items.
     pub(super) fn recv_many(&self, into: &mut Vec<T>, limit: u64) -> Result<u64, RecvTimeoutError> {
-        let fast = (self.monitor).take_fast(limit, |buffer| pop_many(buffer, limit, into));
+        let fast = (self.monitor).take_fast(limit, Deadline::Never, |buffer| {
+            pop_many(buffer, limit, into)
+        });
         if fast.is_some() {
             return Ok(limit);
         }
@@ -256,7 +271,7 @@ impl<T> Sending<T> {
         }
         let refusal = match section.counts.put(Origin::Outside, Place::Intake, 1) {
             Ok(_) => {
-                section.buffers.intake.push_back(self.give());
+                push(section.buffers.intake, || self.give());
                 return Step::Done(Sent::Accepted);
             }
             Err(Refusal::Closed) => return Step::Done(Sent::Closed),
@@ -275,8 +290,9 @@ impl<T> Sending<T> {
             && let Some(oldest) = section.counts.first_place()
         {
             section.counts.exchange(oldest, Place::Intake);
-            section.buffers.intake.push_back(self.give());
-            self.item = Some(pop(section.buffers.at(oldest)));
+            let evicted = pop(section.buffers.front(oldest));
+            push(section.buffers.intake, || self.give());
+            self.item = Some(evicted);
         }
         Step::Done(Sent::Spare)
     }

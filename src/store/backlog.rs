@@ -2,9 +2,11 @@
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, VecDeque};
+use std::hint::black_box;
 use std::mem;
 
-use super::{Buffers, pop, release_spare};
+use super::memory::{before_pop, release_spare};
+use super::{Buffers, COUNTED, push};
 use crate::protocol::{Place, Queued};
 
 /// Names a queued task. Tickets sort in the order their tasks start.
@@ -33,14 +35,10 @@ impl Ticket {
         Ticket { priority, number }
     }
 
-    pub(crate) fn priority(self) -> i32 {
-        self.priority.0
-    }
-
     /// Where the task is put.
     #[inline]
     pub(crate) fn place(self) -> Place {
-        match self.priority().cmp(&0) {
+        match self.priority.0.cmp(&0) {
             Ordering::Greater => Place::Urgent,
             Ordering::Equal => Place::Intake,
             Ordering::Less => Place::Deferred,
@@ -60,14 +58,36 @@ impl<T> Entry<T> {
     }
 }
 
+#[inline]
+fn touch<T>(entries: &mut [Entry<T>], index: usize) {
+    entries[index].number = black_box(entries[index].number);
+}
+
 /// Pops a task that the counts say is there, and the tombstones before it.
 #[inline]
 pub(crate) fn pop_task<T>(buffer: &mut VecDeque<Entry<T>>) -> T {
     loop {
-        if let Some(task) = pop(buffer).task {
+        before_pop(buffer, 1, touch);
+        if let Some(task) = buffer.pop_front().expect(COUNTED).task {
             return task;
         }
     }
+}
+
+/// Leaves a tombstone in the place of a task, and sweeps once those outnumber the `live` tasks.
+fn bury<T>(buffer: &mut VecDeque<Entry<T>>, live: u64, ticket: Ticket) -> Option<T> {
+    // Numbers are mostly consecutive, and then no search is needed.
+    let guess = ticket.number.checked_sub(buffer.front()?.number)? as usize;
+    let position = match buffer.get(guess) {
+        Some(entry) if entry.number == ticket.number => guess,
+        _ => (buffer.binary_search_by_key(&ticket.number, |entry| entry.number)).ok()?,
+    };
+    let task = buffer[position].task.take()?;
+    if buffer.len() as u64 > 2 * live {
+        buffer.retain(Entry::is_live);
+        release_spare(buffer);
+    }
+    Some(task)
 }
 
 impl<T> Ranked<T> {
@@ -83,7 +103,7 @@ impl<T> Ranked<T> {
     #[inline]
     pub(crate) fn put(&mut self, buffers: &mut Entries<T>, ticket: Ticket, task: T) {
         if ticket.place() == Place::Intake {
-            buffers.intake.push_back(Entry::new(ticket, task));
+            push(buffers.intake, || Entry::new(ticket, task));
         } else {
             self.0.insert(ticket, task);
         }
@@ -93,15 +113,27 @@ impl<T> Ranked<T> {
     #[inline]
     pub(crate) fn take(&mut self, buffers: &mut Entries<T>, place: Place) -> T {
         match place {
-            Place::Urgent | Place::Deferred => {
-                let first = self.0.pop_first();
-                first.expect("a counted task is in the store").1
-            }
-            Place::Outlet => pop_task(buffers.outlet),
-            Place::Intake => {
-                // Tombstones left in the outlet would otherwise go round for ever.
-                buffers.outlet.clear();
-                pop_task(buffers.front(place))
+            Place::Outlet | Place::Intake => pop_task(buffers.front_with(place, touch)),
+            Place::Urgent | Place::Deferred => self.0.pop_first().expect(COUNTED).1,
+        }
+    }
+
+    /// The lowest priority that is queued, given the place of its tasks.
+    pub(crate) fn lowest_priority(&self, place: Place) -> i32 {
+        match place {
+            Place::Outlet | Place::Intake => 0,
+            Place::Urgent | Place::Deferred => self.0.last_key_value().expect(COUNTED).0.priority.0,
+        }
+    }
+
+    /// Takes the oldest task of the lowest priority, given its place.
+    pub(crate) fn evict(&mut self, buffers: &mut Entries<T>, place: Place) -> T {
+        match self.lowest_priority(place) {
+            0 => self.take(buffers, place),
+            lowest => {
+                let oldest = self.0.range(Ticket::new(lowest, 0)..).next();
+                let ticket = *oldest.expect(COUNTED).0;
+                self.0.remove(&ticket).expect(COUNTED)
             }
         }
     }
@@ -116,33 +148,13 @@ impl<T> Ranked<T> {
         if ticket.place() != Place::Intake {
             return Some((ticket.place(), self.0.remove(&ticket)?));
         }
-        let (place, live) = match buffers.intake.front() {
-            Some(first) if first.number <= ticket.number => (Place::Intake, queued.intake),
-            _ => (Place::Outlet, queued.outlet),
-        };
-        let buffer = buffers.at(place);
-        let position = buffer.binary_search_by_key(&ticket.number, |entry| entry.number);
-        let task = buffer[position.ok()?].task.take()?;
-        // No tombstone stays at the front, where each eviction would have to pass it.
-        while buffer.front().is_some_and(|entry| !entry.is_live()) {
-            buffer.pop_front();
+        if (buffers.intake.first()).is_none_or(|first| ticket.number < first.number) {
+            return Some((Place::Outlet, bury(buffers.outlet, queued.outlet, ticket)?));
         }
-        if buffer.len() as u64 > 2 * live {
-            buffer.retain(Entry::is_live);
-        }
-        release_spare(buffer);
-        Some((place, task))
-    }
-
-    /// The oldest task of the lowest priority.
-    pub(crate) fn least(&self, buffers: &Entries<T>) -> Option<Ticket> {
-        let ranked = self.0.last_key_value().and_then(|(last, _)| {
-            let mut lowest = self.0.range(Ticket::new(last.priority(), 0)..);
-            lowest.next().map(|(&ticket, _)| ticket)
-        });
-        let mut entries = buffers.outlet.iter().chain(buffers.intake.iter());
-        let oldest = entries.find(|entry| entry.is_live());
-        ranked.max(oldest.map(|entry| Ticket::new(0, entry.number)))
+        let mut intake = VecDeque::from(mem::take(buffers.intake));
+        let task = bury(&mut intake, queued.intake, ticket);
+        *buffers.intake = intake.into();
+        Some((Place::Intake, task?))
     }
 
     /// Empties the store, in the order the tasks would have started.

@@ -70,6 +70,6 @@ impl<T> Offers<T> {
 
     fn remove(&mut self, position: usize) -> T {
         let entry = self.entries.remove(position);
-        entry.expect("a counted offer is in the store").1
+        entry.expect(super::COUNTED).1
     }
 }

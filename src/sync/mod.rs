@@ -6,8 +6,10 @@
 #![forbid(unsafe_code)]
 #![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
+mod backoff;
 mod deadline;
 mod flag;
+mod hint;
 mod inspect;
 mod local;
 mod mutex;
@@ -18,6 +20,8 @@ use std::time::Duration;
 
 pub(crate) use deadline::{Deadline, Expired};
 pub(crate) use flag::Flag;
+pub(crate) use hint::Hint;
+pub use hint::Pause;
 #[doc(hidden)]
 pub use inspect::Unlock;
 pub use local::Local;
@@ -88,14 +92,25 @@ pub trait Backend: Sized + 'static {
     /// Calls `f` with the calling thread's own [`Local`], which starts as [`Local::new`].
     fn with_local<R>(f: impl FnOnce(&Local) -> R) -> R;
 
-    /// How many times a thread that is about to sleep should first [`pause`](Self::pause) and look
-    /// again. It affects only speed: every answer is correct.
+    /// For how many rounds a thread that is about to sleep should first [`pause`](Self::pause) and
+    /// look again. This and the next three affect only speed: every answer is correct.
     fn patience() -> u32 {
         0
     }
 
-    /// Lets a moment pass, with no lock held. `round` counts up from 0 within one blocking call.
-    fn pause(_round: u32) {}
+    /// Lets a bounded time pass, with no lock held. Returns the next round, which must be higher.
+    fn pause(pause: Pause) -> u32 {
+        pause.round + 1
+    }
+
+    /// Lets a moment pass before a sender leaves the fast path. True if it should try that again.
+    fn linger(_is_ready: &dyn Fn() -> bool) -> bool {
+        false
+    }
+
+    /// Lets a moment pass before a receiver leaves the fast path, so that more items gather in a
+    /// queue of this capacity.
+    fn gather(_capacity: u64) {}
 
     /// Shows a monitor to a checker, just before each release of its locks. The condition
     /// variables are in the order of `protocol::Role`, and tell one monitor from another.

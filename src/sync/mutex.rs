@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{self, PoisonError};
 
 use super::Backend;
+use super::backoff::{lock_contended, try_lock};
 
 /// Mutual exclusion on any [`Backend`], without poisoning.
 ///
@@ -55,7 +56,7 @@ impl<T, B: Backend> Mutex<T, B> {
     #[inline]
     fn guard<'a>(&'a self, held: B::Held<'a>) -> Guard<'a, T, B> {
         Guard {
-            data: self.data.lock().unwrap_or_else(PoisonError::into_inner),
+            data: try_lock(&self.data).unwrap_or_else(|| lock_contended(&self.data)),
             held,
             mutex: self,
         }

@@ -208,6 +208,10 @@ impl<W: Work, B: Backend> Tracked for Cell<W, B> {
         ended
     }
 
+    fn is_cancelled(&self) -> bool {
+        self.status() == Status::Cancelled
+    }
+
     fn seat(&self, home: &Weak<dyn Home>, ticket: Ticket) -> bool {
         let mut progress = self.0.lock();
         if progress.status != Status::Pending {

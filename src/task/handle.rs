@@ -248,7 +248,12 @@ impl<B: Backend> Task<'_, Job, B> {
     #[inline]
     pub(super) fn submit_cell<W: Work>(self, cell: &Arc<Cell<W, B>>) -> Result<(), Rejected<()>> {
         let pool = &self.client.shared;
-        let submitted = pool.submit(cell.clone(), |cell| Job::tracked(cell), self.options);
+        let submitted = pool.submit(
+            cell.clone(),
+            |cell| Job::tracked(cell),
+            self.options,
+            Some(&**cell),
+        );
         submitted.map_err(|refused| refused.map(drop))
     }
 }

@@ -43,7 +43,8 @@ impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static, B: Backend> Work for 
     type Output = T;
 
     fn run(&mut self) -> Option<T> {
-        self.alarm.span.in_scope(|| self.f.run())
+        let _entered = self.alarm.span.clone().enter();
+        self.f.run()
     }
 }
 
@@ -54,7 +55,8 @@ impl<F: FnMut() + Send + 'static, B: Backend> Work for Periodic<F, B> {
 
     fn run(&mut self) -> Option<()> {
         self.started = Some(B::now());
-        self.alarm.span.in_scope(&mut self.f);
+        let _entered = self.alarm.span.clone().enter();
+        (self.f)();
         None
     }
 
@@ -150,7 +152,7 @@ impl<B: Backend> Client<Job, B> {
 /// The timer thread.
 fn submit_due_tasks<B: Backend>(pool: &Arc<Shared<Job, B>>) {
     while let Some(task) = pool.agenda.next_due() {
-        if pool.submit_due(|| Job::tracked(task.clone())).is_err() {
+        if pool.submit_due(&task).is_err() {
             task.cancel(Cause::Pool);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::sync::{Backend, Deadline, Guard, Mutex};
+use crate::sync::{Backend, Deadline, Guard, Mutex, Pause};
 
 pub(super) struct Watched<T, B: Backend> {
     slot: Mutex<Slot<T>, B>,
@@ -53,8 +53,11 @@ impl<T, B: Backend> Watched<T, B> {
         {
             if pauses < B::patience() {
                 drop(locked);
-                B::pause(pauses);
-                pauses += 1;
+                pauses = B::pause(Pause {
+                    round: pauses,
+                    is_ready: &|| pauses > 0 || ready(&self.lock()),
+                    has_stalled: &|| false,
+                });
                 locked = self.lock();
             } else {
                 // Until: `ready` holds, or the timeout ends.

@@ -8,7 +8,8 @@ use wakeproof::Backend;
 use wakeproof::sync::{Guard, Local, Mutex, Unlock};
 
 /// `B` with a patience of one: a blocking call unlocks and looks once more before it sleeps, as it
-/// does many times on `Std`. The pause is empty, because a yield would hide schedules from loom.
+/// does many times on `Std`, and a sender tries its fast path twice.
+/// The pause is empty, because a yield would hide schedules from loom.
 pub struct Patient<B>(PhantomData<B>);
 
 impl<B: Backend> Backend for Patient<B> {
@@ -19,6 +20,10 @@ impl<B: Backend> Backend for Patient<B> {
 
     fn patience() -> u32 {
         1
+    }
+
+    fn linger(_is_ready: &dyn Fn() -> bool) -> bool {
+        true
     }
 
     #[track_caller]

@@ -1,4 +1,4 @@
-//! A Mesa monitor around `wakeproof::protocol`: what `src/monitor.rs`, its callers and the
+//! A Mesa monitor around `wakeproof::protocol`: what `src/monitor`, its callers and the
 //! operating system do, on counts. The proof runs it on symbols and the search on numbers.
 //!
 //! This is the trusted model. It decides nothing that `protocol` decides. It calls `protocol`,
@@ -224,7 +224,7 @@ impl<C: Count> Frame<C> {
 }
 
 impl Patience {
-    /// `Step::wait` of `src/monitor.rs`.
+    /// `Step::wait` of `src/monitor`.
     fn wait(self, role: Role) -> Outcome {
         match self {
             Patience::Expired => Outcome::Refused,
@@ -334,11 +334,7 @@ fn take_from<C: Count>(world: &mut World<C>, source: Source, count: C) -> Result
     let says = "a take is from the first place that has an item";
     require(Claim::PriorityOrder, says, ahead.is_zero())?;
     match source {
-        Source::Queued(Place::Intake) => {
-            (world.stored.outlet, world.stored.intake) = (items.intake, items.outlet);
-            pop(world, Place::Outlet, count)
-        }
-        Source::Queued(place) => pop(world, place, count),
+        Source::Queued(place) => pop_front(world, place, count),
         Source::Offer => {
             let says = "an offer that is granted is in the store";
             require(Claim::StoreMatches, says, world.stored_offers >= count)?;
@@ -346,6 +342,16 @@ fn take_from<C: Count>(world: &mut World<C>, source: Source, count: C) -> Result
             Ok(())
         }
     }
+}
+
+/// What the store does for a take or an eviction: the intake is swapped with the outlet first.
+fn pop_front<C: Count>(world: &mut World<C>, place: Place, count: C) -> Result<(), Broken> {
+    if place != Place::Intake {
+        return pop(world, place, count);
+    }
+    let items = world.stored;
+    (world.stored.outlet, world.stored.intake) = (items.intake, items.outlet);
+    pop(world, Place::Outlet, count)
 }
 
 fn end_oldest_offers<C: Count>(world: &mut World<C>, count: C) {

@@ -7,7 +7,7 @@ use wakeproof::invariant::{Claim, World, require};
 use wakeproof::protocol::{Count, Next, Origin, Phase, Place, Refusal, Role};
 
 use super::queue::{abort, set_capacity};
-use super::{Outcome, Patience, Stop, admits, only_if, pop, put, stored, take_from};
+use super::{Outcome, Patience, Stop, admits, only_if, pop, pop_front, put, stored, take_from};
 
 /// The body of one section of a pool.
 #[derive(Clone, Copy, Debug)]
@@ -151,9 +151,9 @@ fn displace<C: Count>(
     if !has_backlog {
         return Ok(Outcome::Refused);
     }
-    only_if(!stored(world, victim).is_zero())?;
+    only_if(world.state.least_place() == Some(victim))?;
     world.state.exchange(victim, place);
-    pop(world, victim, C::of(1))?;
+    pop_front(world, victim, C::of(1))?;
     *stored(world, place) += C::of(1);
     Ok(Outcome::Done)
 }

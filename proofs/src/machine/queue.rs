@@ -3,7 +3,7 @@
 use wakeproof::invariant::{Claim, World, require};
 use wakeproof::protocol::{Count, Offer, Origin, Place, Queued, Refusal, Role, Source, State};
 
-use super::{Outcome, Patience, Stop, end_oldest_offers, only_if, pop, put, take_from};
+use super::{Outcome, Patience, Stop, end_oldest_offers, only_if, pop_front, put, take_from};
 
 /// The body of one section of a queue.
 #[derive(Clone, Copy, Debug)]
@@ -80,8 +80,8 @@ fn force_send<C: Count>(world: &mut World<C>, patience: Patience) -> Result<Outc
     match world.state.first_place() {
         Some(oldest) if offered == Outcome::Refused => {
             world.state.exchange(oldest, Place::Intake);
+            pop_front(world, oldest, C::of(1))?;
             world.stored.intake += C::of(1);
-            pop(world, oldest, C::of(1))?;
             Ok(Outcome::Done)
         }
         _ => Ok(offered),

@@ -6,14 +6,18 @@
 
 #![forbid(unsafe_code)]
 
+mod pace;
+
 use std::collections::VecDeque;
+use std::mem;
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
 use crate::protocol::{Limits, Outlet, Place, Queued, Role, State, Wakes};
 use crate::store::Buffers;
-use crate::sync::{Backend, Deadline, Expired, Mutex, Unlock};
+use crate::sync::{Backend, Deadline, Expired, Mutex, Pause, Unlock};
+use pace::{Hints, Stream};
 
 /// What a queue or a pool keeps under the intake lock, besides the counts and the buffer.
 pub(crate) trait Annex {
@@ -38,19 +42,26 @@ pub(crate) trait Annex {
 
 pub(crate) struct Monitor<A: Annex, B: Backend> {
     outlet: CachePadded<Mutex<OutletHalf<A>, B>>,
-    intake: CachePadded<Mutex<IntakeHalf<A>, B>>,
+    intake: CachePadded<Intake<A, B>>,
     /// One for each [`Role`].
     condvars: [B::Condvar; 5],
+}
+
+#[repr(C)] // The hints travel in the cache line of the lock that they speak of.
+struct Intake<A: Annex, B: Backend> {
+    hints: Hints,
+    half: Mutex<IntakeHalf<A>, B>,
 }
 
 struct OutletHalf<A: Annex> {
     counts: Outlet<u64>,
     buffer: VecDeque<A::Item>,
+    stream: Stream,
 }
 
 #[repr(C)] // What a fast put touches comes first, next to the lock word.
 struct IntakeHalf<A: Annex> {
-    buffer: VecDeque<A::Item>,
+    buffer: Vec<A::Item>,
     counts: State<u64>,
     annex: A,
 }
@@ -92,29 +103,46 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
             outlet: CachePadded::new(Mutex::new(OutletHalf {
                 counts: Outlet::empty(),
                 buffer: VecDeque::new(),
+                stream: Stream::default(),
             })),
-            intake: CachePadded::new(Mutex::new(IntakeHalf {
-                buffer: VecDeque::new(),
-                counts: State::new(limits),
-                annex,
-            })),
+            intake: CachePadded::new(Intake {
+                hints: Hints::default(),
+                half: Mutex::new(IntakeHalf {
+                    buffer: Vec::new(),
+                    counts: State::new(limits),
+                    annex,
+                }),
+            }),
             condvars: [(); 5].map(|()| B::new_condvar()),
         }
     }
 
     /// The fast put: has `push` add `count` items from `load`, or hands `load` back. `push` is
-    /// also told the number of the first item.
+    /// also told the number of the first item. A caller whose `deadline` is `Now` never pauses.
     #[inline]
     pub(crate) fn put_fast<L, R>(
         &self,
         count: u64,
+        deadline: Deadline,
         load: L,
-        push: impl FnOnce(L, &mut VecDeque<A::Item>, u64) -> R,
+        push: impl FnOnce(L, &mut Vec<A::Item>, u64) -> R,
     ) -> Result<R, L> {
-        let mut intake = self.intake.lock();
-        let number = intake.counts.accepted;
-        let Some(wakes) = intake.counts.put_fast(count) else {
-            return Err(load);
+        let hints = &self.intake.hints;
+        let mut may_linger = deadline != Deadline::Now;
+        let (mut intake, number, wakes) = loop {
+            let mut intake = self.intake.half.lock();
+            let number = intake.counts.accepted;
+            if let Some(wakes) = intake.counts.put_fast(count) {
+                break (intake, number, wakes);
+            }
+            if !(mem::take(&mut may_linger) && pace::room_comes_soon(&intake.counts, count)) {
+                return Err(load);
+            }
+            hints.room.set(false);
+            drop(intake);
+            if !B::linger(&|| hints.room.get()) {
+                return Err(load);
+            }
         };
         let pushed = push(load, &mut intake.buffer, number);
         B::inspect(&self.condvars, || Unlock::FastPut {
@@ -122,6 +150,7 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
             stored: Self::counted(&intake.buffer),
             wakes,
         });
+        hints.items.set(true);
         drop(intake);
         self.notify_each(Role::Receiver, wakes);
         Ok(pushed)
@@ -132,10 +161,18 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
     pub(crate) fn take_fast<R>(
         &self,
         count: u64,
+        deadline: Deadline,
         pop: impl FnOnce(&mut VecDeque<A::Item>) -> R,
     ) -> Option<R> {
         let mut outlet = self.outlet.lock();
         if !outlet.counts.take_fast(count) {
+            let stream = outlet.stream.capacity().filter(|_| !outlet.counts.watch);
+            drop(outlet);
+            if let Some(capacity) = stream
+                && deadline != Deadline::Now
+            {
+                B::gather(capacity);
+            }
             return None;
         }
         let popped = pop(&mut outlet.buffer);
@@ -149,8 +186,13 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
     /// Under the intake lock alone: reads the counts that fast takes do not change, and updates
     /// bookkeeping that nobody waits for.
     pub(crate) fn peek<R>(&self, look: impl FnOnce(&State<u64>, &mut A) -> R) -> R {
-        let intake = &mut *self.intake.lock();
+        let intake = &mut *self.intake.half.lock();
         look(&intake.counts, &mut intake.annex)
+    }
+
+    /// Makes every sleeping sender look again. To the protocol these are spurious wakeups.
+    pub(crate) fn rouse_senders(&self) {
+        B::notify_all(self.condvar(Role::Sender));
     }
 
     /// Runs one section.
@@ -166,12 +208,13 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
         let mut pauses = 0;
         loop {
             let mut outlet_guard = self.outlet.lock();
-            let mut intake_guard = self.intake.lock();
+            let mut intake_guard = self.intake.half.lock();
             let (outlet, intake) = (&mut *outlet_guard, &mut *intake_guard);
             intake.counts.enter(&outlet.counts);
             if let Some(role) = resumed {
                 intake.counts.resume(role);
             }
+            let batch = intake.counts.queued.intake;
             let step = body(&mut Section {
                 counts: &mut intake.counts,
                 buffers: Buffers {
@@ -180,27 +223,30 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
                 },
                 annex: &mut intake.annex,
             });
+            if batch > 0 && intake.counts.queued.intake == 0 {
+                (outlet.stream).note_swap(batch, intake.counts.limits.capacity, resumed.is_some());
+            }
             match step {
                 Step::Done(result) => {
-                    let wakes = self.settle(outlet, intake);
+                    let wakes = self.settle(outlet, intake, None);
                     drop((intake_guard, outlet_guard));
                     self.notify(wakes);
                     return result;
                 }
                 Step::Wait(role, _) if pauses < B::patience() => {
                     intake.counts.pause(role);
-                    let wakes = self.settle(outlet, intake);
+                    let wakes = self.settle(outlet, intake, Some(role));
+                    let accepted = intake.counts.accepted;
                     drop((intake_guard, outlet_guard));
                     self.notify(wakes);
-                    B::pause(pauses);
-                    (resumed, pauses) = (Some(role), pauses + 1);
+                    (resumed, pauses) = (Some(role), self.pause(role, pauses, accepted));
                 }
                 // Until: what `role` waits for may hold, or the timeout ends.
                 // Woken by: `settle`, or a fast put. `watch` turns fast takes into sections.
                 // No lost wakeup: we are counted, and hold the intake until `wait` releases it.
                 Step::Wait(role, timeout) => {
                     intake.counts.sleep(role);
-                    let wakes = self.settle(outlet, intake);
+                    let wakes = self.settle(outlet, intake, Some(role));
                     drop(outlet_guard);
                     self.notify(wakes);
                     drop(B::wait(self.condvar(role), intake_guard, timeout));
@@ -210,8 +256,25 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
         }
     }
 
-    fn settle(&self, outlet: &mut OutletHalf<A>, intake: &mut IntakeHalf<A>) -> Wakes<u64> {
+    fn pause(&self, role: Role, round: u32, accepted: u64) -> u32 {
+        B::pause(Pause {
+            // Round 0 is a spin. A sender has had its spin, and the last two wait too long for one.
+            round: round.max(u32::from(!matches!(role, Role::Receiver | Role::Offerer))),
+            is_ready: &|| self.intake.hints.is_ready(role),
+            has_stalled: &|| self.peek(|counts, _| pace::has_stalled(counts, role, accepted)),
+        })
+    }
+
+    #[inline]
+    fn settle(
+        &self,
+        outlet: &mut OutletHalf<A>,
+        intake: &mut IntakeHalf<A>,
+        waits_as: Option<Role>,
+    ) -> Wakes<u64> {
+        self.intake.hints.note_offers(&intake.counts, waits_as);
         let wakes = intake.counts.settle(&mut outlet.counts);
+        self.intake.hints.show(&intake.counts);
         B::inspect(&self.condvars, || Unlock::Section {
             state: intake.counts,
             outlet: outlet.counts,
@@ -227,6 +290,7 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
         wakes
     }
 
+    #[inline]
     fn notify(&self, wakes: Wakes<u64>) {
         self.notify_each(Role::Receiver, wakes.receivers);
         self.notify_each(Role::Sender, wakes.senders);
@@ -253,7 +317,13 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
         &self.condvars[role as usize]
     }
 
-    fn counted(buffer: &VecDeque<A::Item>) -> u64 {
-        buffer.iter().filter(|item| A::is_counted(item)).count() as u64
+    fn counted<'a>(buffer: impl IntoIterator<Item = &'a A::Item>) -> u64
+    where
+        A::Item: 'a,
+    {
+        buffer
+            .into_iter()
+            .filter(|item| A::is_counted(item))
+            .count() as u64
     }
 }

@@ -56,7 +56,13 @@ impl Effort {
     }
 }
 
-const LOOM_EXECUTIONS: usize = 4_000;
+/// Preemption bounds, each with its budget. The low ones get the most, since most races need few.
+const LOOM_SEARCHES: [(Option<usize>, usize); 4] = [
+    (Some(1), 12_000),
+    (Some(2), 12_000),
+    (Some(3), 4_000),
+    (None, 4_000),
+];
 const SHUTTLE_EXECUTIONS: usize = 2_000;
 /// For each of the model backend's two engines.
 const MODEL_EXECUTIONS: usize = 500;
@@ -149,9 +155,9 @@ fn check_model(body: Body, budget: usize) -> Result<Coverage, Failure> {
 fn deepen_loom(counted: &Counted, effort: Effort) -> Coverage {
     // A search that is cut short adds little, so one that is unlikely to finish is not begun.
     const USUAL_GROWTH: usize = 6;
-    let budget = effort.scale(LOOM_EXECUTIONS);
     let mut finished: Option<Coverage> = None;
-    for bound in [Some(1), Some(2), Some(3), None] {
+    for (bound, budget) in LOOM_SEARCHES {
+        let budget = effort.scale(budget);
         if finished.is_some_and(|last| last.executions * USUAL_GROWTH > budget) {
             break;
         }

@@ -11,4 +11,4 @@ mod support;
 pub mod textbook;
 
 pub use engine::{Coverage, Effort, Engine, Reach};
-pub use scenario::{Claim, Scenario};
+pub use scenario::Scenario;

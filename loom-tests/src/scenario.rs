@@ -4,39 +4,28 @@ use std::sync::Arc;
 
 use crate::Engine;
 
-/// The promise that a scenario is the smallest case of. Each also checks the others on the way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Claim {
-    /// No receiver or worker sleeps while there is an item for it, or after a close.
-    ReceiversWoken,
-    /// No sender or submitter sleeps while there is room for it, or after a close.
-    SendersWoken,
-    /// No rendezvous sender sleeps after its item was taken or its offer voided.
-    OfferersWoken,
-    /// No `wait_idle` sleeps through an idle moment.
-    IdleWoken,
-    /// No `join` sleeps after the last thread has gone.
-    DoneWoken,
-    /// A handle's waiters and wakers hear that it has resolved.
-    HandleWoken,
-    /// The timer thread hears of an earlier deadline, of room and of shutdown.
-    TimerWoken,
-    /// No more is accepted than the capacity allows, and `Full` and `Empty` are exact.
-    CapacityBound,
-    /// Each item is received once, or handed back.
-    ExactlyOnce,
-    /// One sender's items arrive in the order sent.
-    SenderOrder,
-    /// Higher priorities start first, and equal ones in order.
-    PriorityOrder,
-    /// Each submission runs once, or is handed back, or is dropped by a policy or a cancel.
-    OneFate,
-    /// A queued task always has a worker.
-    TaskHasWorker,
-    /// No thread starts past the maximum, and none expires below the core.
-    ThreadLimits,
-    /// The textbook monitor is correct, and the checkers catch its `notify_one` variant.
-    Baseline,
+/// The names that a scenario can be listed under: the proof's claims, and those that only
+/// scenarios check. Each scenario is the smallest case of one, and checks others on the way.
+pub(crate) mod claims {
+    pub use wakeproof::invariant::Claim::*;
+
+    pub use self::Unproved::*;
+
+    #[derive(Debug)]
+    pub enum Unproved {
+        /// A handle's waiters and wakers hear that it has resolved.
+        HandleWoken,
+        /// The timer thread hears of an earlier deadline, of room and of shutdown.
+        TimerWoken,
+        /// Each item is received once, or handed back.
+        ExactlyOnce,
+        /// One sender's items arrive in the order sent.
+        SenderOrder,
+        /// Each submission runs once, or is handed back, or is dropped by a policy or a cancel.
+        OneFate,
+        /// The textbook monitor is correct, and the checkers catch its `notify_one` variant.
+        Baseline,
+    }
 }
 
 /// One execution of a scenario, on one backend.
@@ -47,8 +36,8 @@ pub(crate) type Body = Arc<dyn Fn() + Send + Sync>;
 pub struct Scenario {
     /// The function's name, then `/parameter=value` for each parameter.
     pub name: String,
-    /// The promise that it is about.
-    pub claim: Claim,
+    /// The name of the promise that it is about.
+    pub claim: String,
     /// Whether it holds a known bug, so that a checker passes only by reporting a deadlock.
     pub must_deadlock: bool,
     pub(crate) bodies: Vec<(Engine, Body)>,
@@ -80,7 +69,7 @@ macro_rules! scenarios {
             ];
             list.push($crate::Scenario {
                 name: name.concat(),
-                claim: $crate::Claim::$claim,
+                claim: format!("{:?}", $crate::scenario::claims::$claim),
                 must_deadlock: stringify!($mode) == "buggy",
                 bodies: scenarios!(@$mode $function($($parameter),*)),
             });

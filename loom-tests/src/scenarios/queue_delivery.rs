@@ -24,7 +24,7 @@ pub fn all() -> Vec<Scenario> {
         SenderOrder: small batches_keep_their_order(capacity in 0..=2);
 
         CapacityBound: small racing_try_sends_fill_exactly_the_capacity(capacity in 0..=2);
-        CapacityBound: small full_and_empty_are_exact_beside_the_fast_paths();
+        FullExact: small full_and_empty_are_exact_beside_the_fast_paths();
         CapacityBound: small a_lowered_capacity_binds_the_fast_put();
     }
 }

@@ -10,7 +10,7 @@ pub fn all() -> Vec<Scenario> {
         ReceiversWoken: timed a_timeout_never_swallows_a_receivers_wakeup(capacity in 0..=2);
         SendersWoken: timed a_timeout_never_swallows_a_senders_wakeup(capacity in 1..=2);
         OfferersWoken: timed a_timeout_never_swallows_a_senders_wakeup(capacity in [0]);
-        OfferersWoken: timed try_send_ends_when_its_receiver_times_out();
+        OfferMatched: timed try_send_ends_when_its_receiver_times_out();
         ExactlyOnce: timed an_item_is_received_or_returned_at_a_timeout(capacity in 0..=1);
     }
 }

@@ -38,9 +38,9 @@ pub fn all() -> Vec<Scenario> {
         OfferersWoken: patient two_takes_wake_two_senders(capacity in [0], take in [Take::Recv]);
         OfferersWoken: small closing_returns_every_senders_item(capacity in [0], end in ENDS);
         OfferersWoken: small raising_the_capacity_wakes_every_sender(capacity in [0]);
-        OfferersWoken: small try_sends_never_share_a_receiver();
-        OfferersWoken: patient try_sends_never_share_a_receiver();
-        OfferersWoken: small try_send_ends_when_its_receiver_is_served_by_another();
+        OfferMatched: small try_sends_never_share_a_receiver();
+        OfferMatched: patient try_sends_never_share_a_receiver();
+        OfferMatched: small try_send_ends_when_its_receiver_is_served_by_another();
     }
 }
 

@@ -15,7 +15,7 @@ pub fn checks() -> Vec<Check> {
             checks.push(Check {
                 name: scenario.name.clone(),
                 engine: engine.to_string(),
-                claims: vec![format!("{:?}", scenario.claim)],
+                claims: vec![scenario.claim.clone()],
                 run: Box::new(move |settings| vec![run(&scenario, engine, settings)]),
             });
         }

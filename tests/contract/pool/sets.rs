@@ -201,3 +201,25 @@ fn map_with_no_window_panics_at_once() {
     let pool = Pool::cached().unwrap();
     assert!(catch_unwind(|| drop(pool.map([1], 0, |n| n))).is_err());
 }
+
+/// An unrelated task is queued behind the winner, and keeps the pool full after it.
+#[test]
+fn invoke_any_stops_waiting_for_room_once_it_has_an_answer() {
+    watchdog(|| {
+        let ((pool, first), unrelated) = (busy(2, OnFull::Block), Gate::new());
+        let (client, task) = (pool.client(), unrelated.task());
+        let racer = blocked(move || {
+            let winner: Member = Box::new(|| Some(7));
+            let loser = std::iter::once_with(|| -> Member {
+                client.execute(task).unwrap();
+                client.set_capacity(0);
+                Box::new(|| None)
+            });
+            client.invoke_any(std::iter::once(winner).chain(loser))
+        });
+        eventually("the room is gone", || pool.stats().capacity == Some(0));
+        first.open();
+        assert_eq!(racer.join().unwrap(), Some(7));
+        unrelated.open();
+    });
+}

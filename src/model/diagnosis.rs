@@ -88,7 +88,7 @@ impl Examiner {
 
     fn false_alarm(&self, found: &Stop) -> Option<Spared> {
         let Verdict::LostWakeup(evidence) = &found.verdict else {
-            return None;
+            return found.execution.misled;
         };
         let control = evidence.control(&found.execution.deviations);
         match self.replay(&control, Purpose::Experiment).err()?.verdict {

@@ -238,6 +238,28 @@ fn a_deadline_that_passes_between_two_polls_is_no_lost_wakeup() {
 }
 
 #[test]
+fn a_failure_that_needs_the_clock_of_a_probe_is_not_reported() {
+    passes(|| {
+        let last_seen = monitor(Instant::now());
+        spawn_with(&last_seen, |last_seen| {
+            thread::sleep(MS);
+            let mut last_seen = last_seen.0.lock().unwrap();
+            *last_seen = Instant::now();
+        });
+        let never_in_the_future = |seen: &mut Instant| {
+            assert!(*seen <= Instant::now());
+            true
+        };
+        let guard = last_seen.0.lock().unwrap();
+        drop(
+            last_seen
+                .1
+                .wait_timeout_while(guard, 5 * MS, never_in_the_future),
+        );
+    });
+}
+
+#[test]
 fn a_timer_that_is_cancelled_needs_no_notify() {
     passes(|| {
         let shared = monitor((Some(Instant::now() + 5 * MS), false));
@@ -289,6 +311,33 @@ fn a_woken_waiter_may_run_after_its_deadline() {
             (guard, wait) = shared.1.wait_timeout(guard, left).unwrap();
             if wait.timed_out() {
                 break assert!(start.elapsed() >= 5 * MS);
+            }
+        }
+    });
+}
+
+#[test]
+fn a_timeout_that_restarts_at_each_wakeup_is_late() {
+    twins(Panic, |buggy| {
+        let shared = monitor(0);
+        spawn_with(&shared, |shared| {
+            thread::sleep(600 * MS);
+            shared.1.notify_all();
+        });
+        let (start, mut guard) = (Instant::now(), shared.0.lock().unwrap());
+        loop {
+            let spent = if buggy {
+                Duration::ZERO
+            } else {
+                start.elapsed()
+            };
+            let wait;
+            (guard, wait) = shared
+                .1
+                .wait_timeout(guard, SECOND.saturating_sub(spent))
+                .unwrap();
+            if wait.timed_out() {
+                break assert_eq!(start.elapsed(), SECOND);
             }
         }
     });

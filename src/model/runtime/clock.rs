@@ -29,9 +29,8 @@ pub(crate) fn now(site: Site) -> Duration {
     }
     start(Event::ReadClock, site);
     with(|execution| {
-        let now = execution
-            .time_of_probed_wait()
-            .unwrap_or(execution.clock.now);
+        execution.me().just_read = Some(execution.clock.now);
+        let now = execution.apparent_time();
         // The caller may add exactly the threshold, and have less left by the time it waits.
         let watchdog = now.saturating_add(execution.rules.long_timeout);
         execution.clock.long.insert(watchdog);
@@ -47,7 +46,7 @@ pub(crate) fn sleep(duration: Duration, site: Site) {
     block_if(|execution| {
         execution.log(Event::Sleep, CLOCK, site);
         execution.block(Blocker::Sleep);
-        if let Some(deadline) = execution.set_timer(Some(duration), None)
+        if let Some(deadline) = execution.set_timer(Some(duration), execution.clock.now)
             && execution.may_skip_to(deadline)
             && execution.ask(execution.current, Question::Sleep, 2) != 0
         {
@@ -68,16 +67,15 @@ fn start(event: Event, site: Site) {
 }
 
 impl Execution {
-    /// Starts the current thread's timer, if it has one that can fire. A wait that is resumed after
-    /// a probe counts from `since`, when it first began.
+    /// Starts the current thread's timer, if it has one that can fire. It counts from `since`.
     pub(super) fn set_timer(
         &mut self,
         timeout: Option<Duration>,
-        since: Option<Duration>,
+        since: Duration,
     ) -> Option<Duration> {
         self.me().spin.sleeps();
         let timeout = timeout?;
-        let deadline = since.unwrap_or(self.clock.now).checked_add(timeout)?;
+        let deadline = since.checked_add(timeout)?;
         if timeout >= self.rules.long_timeout {
             self.clock.long.insert(deadline);
         }

@@ -72,6 +72,8 @@ pub(crate) struct Thread {
     pub(crate) panics: Panics,
     /// Why its wait ended.
     pub(super) wake: Option<Wake>,
+    /// The time, if its latest operation was to read it.
+    pub(super) just_read: Option<Duration>,
     pub(super) spin: Spin,
     pub(super) watch: Watch,
     turns: [usize; Question::ALL.len()],
@@ -123,6 +125,8 @@ pub(crate) struct Execution {
     pub(crate) verdict: Option<Verdict>,
     /// Whether a thread was made to let others run, which leaves schedules out of a search.
     pub(crate) backed_off: bool,
+    /// The latest wait whose probe read an earlier time than the real one.
+    pub(crate) misled: Option<Spared>,
 
     // The rest lasts from one execution to the next.
     echo: Echo,
@@ -162,6 +166,7 @@ impl Execution {
             deviations: Vec::new(),
             verdict: None,
             backed_off: false,
+            misled: None,
             echo: Echo::default(),
             peeks: false,
             outlasted: 0,
@@ -203,6 +208,7 @@ impl Execution {
             deadline: None,
             panics: Panics::default(),
             wake: None,
+            just_read: None,
             spin: Spin::default(),
             watch: Watch::default(),
             turns: [0; Question::ALL.len()],
@@ -269,7 +275,7 @@ impl Execution {
     pub(super) fn announce(&mut self, event: Event, object: ObjectId, site: Site) -> bool {
         self.steps += 1;
         self.pulse += 1;
-        self.me().site = Some(site);
+        (self.me().site, self.me().just_read) = (Some(site), None);
         self.expect_repeat(Mark::Operation(event, object, Some(site)));
         if self.steps > self.rules.max_steps {
             self.give_up(Verdict::StepLimit);

@@ -7,7 +7,8 @@
 //! - it strays from its *rehearsal*: the steps that it took back to this same wait after a spurious
 //!   wakeup at which nothing had changed. A wait with no rehearsal may be no loop, and is left alone.
 //!
-//! A probe is a wakeup that std allows, so a program that passes it has done nothing unreal.
+//! The wakeup is one that std allows, but the earlier time is not. So any other failure after a
+//! probe has been shown that time is a false alarm, and the search starts again without that probe.
 
 use std::mem::{Discriminant, discriminant};
 use std::time::Duration;
@@ -143,9 +144,15 @@ impl Execution {
         matches!(self.threads[self.current].watch.phase, Phase::Probed(at) if at == self.moment())
     }
 
-    pub(super) fn time_of_probed_wait(&self) -> Option<Duration> {
-        let wait = self.threads[self.current].watch.wait.as_ref()?;
-        self.is_probed().then_some(wait.called.time)
+    /// What the current thread reads on the clock.
+    pub(super) fn apparent_time(&mut self) -> Duration {
+        match &self.threads[self.current].watch.wait {
+            Some(wait) if self.is_probed() && wait.called.time < self.clock.now => {
+                self.misled = Some(Spared(wait.site, wait.turn));
+                wait.called.time
+            }
+            _ => self.clock.now,
+        }
     }
 
     fn report_lost_wakeup(&mut self) {
@@ -252,9 +259,9 @@ impl Execution {
         self.me().watch.waited_at = self.steps + 1;
     }
 
-    /// When the current thread's wait first began, if it is only back from a probe.
-    pub(super) fn resume_probed_wait(&mut self) -> Option<Duration> {
-        let now = self.clock.now;
+    /// When the current thread's wait first began, if it is only back from a probe. Otherwise it
+    /// begins `now`.
+    pub(super) fn resume_probed_wait(&mut self, now: Duration) -> Option<Duration> {
         let watch = &mut self.me().watch;
         let wait = watch.wait.as_mut()?;
         if let Phase::Resuming = std::mem::take(&mut watch.phase) {

@@ -48,10 +48,10 @@ pub(crate) fn wait(
     let Some(mutex) = held.object else {
         return Wake::Spurious;
     };
-    let condvar = with(|execution| {
+    let (condvar, just_read) = with(|execution| {
         let condvar = execution.identify(condvar);
         execution.observe_wait(condvar, mutex, timeout, style, site);
-        condvar
+        (condvar, execution.me().just_read)
     });
     // With no time to wait, a thread that keeps asking is spinning.
     let polls = timeout == Some(Duration::ZERO);
@@ -61,7 +61,7 @@ pub(crate) fn wait(
         site,
     );
     // As with a futex: first be counted, then unlock, then sleep unless woken in between.
-    let deadline = with(|execution| execution.enter_wait(condvar, timeout, site));
+    let deadline = with(|execution| execution.enter_wait(condvar, timeout, just_read, site));
     offer(Point::Release, mutex);
     block_if(|execution| {
         execution.release(mutex, site);
@@ -116,6 +116,7 @@ impl Execution {
         &mut self,
         condvar: ObjectId,
         timeout: Option<Duration>,
+        just_read: Option<Duration>,
         site: Site,
     ) -> Option<Duration> {
         let me = self.current;
@@ -125,8 +126,15 @@ impl Execution {
             return None;
         }
         self.objects[condvar].waiters.push(me);
-        let resumed = self.resume_probed_wait();
-        let deadline = self.set_timer(timeout, resumed);
+        // A timeout worked out from the clock counts from that reading, so that a loop which waits
+        // for what is left ends at its deadline.
+        let since = just_read.unwrap_or(self.clock.now);
+        let resumed = self.resume_probed_wait(since);
+        let deadline = self.set_timer(timeout, resumed.unwrap_or(since));
+        if deadline.is_some_and(|deadline| deadline <= self.clock.now) {
+            self.wake(me, Wake::TimedOut);
+            return None;
+        }
         if resumed.is_none() {
             let early = deadline.filter(|&deadline| self.may_skip_to(deadline));
             let answer = self.ask(me, Question::Wait, if early.is_some() { 3 } else { 2 });

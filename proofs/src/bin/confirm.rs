@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use indicatif::ProgressIterator;
+use indicatif::ParallelProgressIterator;
 use proofs::solver::Solver;
 use proofs::symbolic;
+use rayon::prelude::*;
 
 /// Has a second solver, cvc5, confirm every obligation of the proof.
 #[derive(Parser)]
@@ -46,11 +47,10 @@ fn confirm(Arguments { directory }: &Arguments) -> Result<String, String> {
     };
     let files: Vec<_> = symbolic::file_names().map(read).collect::<Result<_, _>>()?;
     let cvc5 = Solver::cvc5()?;
-    let mut questions = 0;
-    for (path, script) in files.iter().progress() {
-        let answered = symbolic::confirm(&cvc5, script);
-        questions += answered.map_err(|error| format!("{}: {error}", path.display()))?;
-    }
+    let confirm = |(path, script): &(PathBuf, String)| {
+        symbolic::confirm(&cvc5, script).map_err(|error| format!("{}: {error}", path.display()))
+    };
+    let questions = (files.par_iter().progress().map(confirm)).sum::<Result<usize, _>>()?;
     let steps = files.len();
     Ok(format!(
         "cvc5 confirmed {questions} answers about {steps} steps"

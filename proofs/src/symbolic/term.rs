@@ -27,10 +27,18 @@ enum Operator {
     AtMost,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sort {
+    Truth,
+    /// A number, or a choice between numbers: what a flag or an enum becomes.
+    Tag,
+    Integer,
+}
+
 #[derive(Default)]
 struct Arena {
-    /// Each node, and whether it is a truth value.
-    nodes: Vec<(Node, bool)>,
+    nodes: Vec<(Node, Sort)>,
+    /// The term that stands for each node. A few stand for a simpler node that means the same.
     known: FxHashMap<Node, Term>,
     names: Vec<String>,
 }
@@ -71,10 +79,20 @@ impl Term {
     }
 
     pub fn equals(self, other: Term) -> Term {
+        let node = Node::Binary(Operator::Equal, self, other);
         match (self.node(), other.node()) {
             _ if self == other => Term::truth(true),
             (Node::Number(_), Node::Number(_)) => Term::truth(false),
-            _ => Term::of(Node::Binary(Operator::Equal, self, other)),
+            // Solvers are much quicker with logic than with arithmetic on tags.
+            (Node::IfElse(test, a, b), Node::Number(_)) if self.sort() == Sort::Tag => {
+                let known = ARENA.with_borrow(|arena| arena.known.get(&node).copied());
+                known.unwrap_or_else(|| {
+                    let logic = test.if_else(a.equals(other), b.equals(other));
+                    ARENA.with_borrow_mut(|arena| arena.known.insert(node, logic));
+                    logic
+                })
+            }
+            _ => Term::of(node),
         }
     }
 
@@ -93,6 +111,7 @@ impl Term {
         match self.as_truth() {
             Some(true) => then,
             Some(false) => otherwise,
+            None if (then.as_truth(), otherwise.as_truth()) == (Some(true), Some(false)) => self,
             None => Term::of(Node::IfElse(self, then, otherwise)),
         }
     }
@@ -155,13 +174,17 @@ impl Term {
             }
         };
         let parts: Vec<_> = (parts.iter().map(|part| part.define(script, defined))).collect();
-        let sort = if self.is_truth() { "Bool" } else { "Int" };
+        let sort = if self.sort() == Sort::Truth {
+            "Bool"
+        } else {
+            "Int"
+        };
         let body = parts.join(" ");
         writeln!(script, "(define-fun {name} () {sort} ({symbol} {body}))").unwrap();
         name
     }
 
-    fn is_truth(self) -> bool {
+    fn sort(self) -> Sort {
         ARENA.with_borrow(|arena| arena.nodes[self.0 as usize].1)
     }
 
@@ -172,12 +195,16 @@ impl Term {
     fn of(node: Node) -> Term {
         ARENA.with_borrow_mut(|Arena { nodes, known, .. }| {
             *known.entry(node).or_insert_with(|| {
-                let is_truth = match node {
-                    Node::Truth(_) | Node::Binary(Operator::Equal | Operator::AtMost, ..) => true,
-                    Node::IfElse(_, then, _) => nodes[then.0 as usize].1,
-                    _ => false,
+                let sort_of = |term: Term| nodes[term.0 as usize].1;
+                let sort = match node {
+                    Node::Truth(_) | Node::Binary(Operator::Equal | Operator::AtMost, ..) => {
+                        Sort::Truth
+                    }
+                    Node::Number(_) => Sort::Tag,
+                    Node::IfElse(_, a, b) if sort_of(a) == sort_of(b) => sort_of(a),
+                    _ => Sort::Integer,
                 };
-                nodes.push((node, is_truth));
+                nodes.push((node, sort));
                 Term(u32::try_from(nodes.len() - 1).expect("fewer than 2^32 terms"))
             })
         })

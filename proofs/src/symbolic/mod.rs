@@ -12,6 +12,8 @@ mod script;
 mod steps;
 mod summary;
 mod term;
+#[cfg(test)]
+mod walk;
 
 use std::fs;
 use std::path::Path;
@@ -77,7 +79,7 @@ impl Proof {
         });
 
         let mut paths = settle.paths + release.paths;
-        let lemma = |Case { name, shape, run }| {
+        let lemma = |Case::<Symbol> { name, shape, run }| {
             let first = unknowns.summarise(|frame| {
                 if shape != Shape::Start {
                     narrow(subject, frame)?;
@@ -176,7 +178,7 @@ pub fn file_names() -> impl Iterator<Item = String> {
     [Subject::Queue, Subject::Pool]
         .into_iter()
         .flat_map(|subject| {
-            let cases = steps::cases(subject).into_iter();
+            let cases = steps::cases::<Symbol>(subject).into_iter();
             cases.map(move |case| file_name(subject, case.name))
         })
 }

@@ -61,13 +61,13 @@ impl fmt::Display for Subject {
 }
 
 /// The first stage of a step.
-pub struct Case {
+pub struct Case<C> {
     pub name: &'static str,
     pub shape: Shape,
-    pub run: Box<Stage>,
+    pub run: Box<Stage<C>>,
 }
 
-type Stage = dyn Fn(&mut Frame<Symbol>) -> Ending;
+type Stage<C> = dyn Fn(&mut Frame<C>) -> Ending;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -106,9 +106,25 @@ const CAPACITY: &str = "input.capacity";
 const CORE: &str = "input.core";
 const MAX: &str = "input.max";
 
+/// A count that can stand for a step's arguments.
+pub trait Argument: Count + 'static {
+    fn any(name: &str) -> Self;
+    fn one_of<T: Copy>(name: &str, options: &[T]) -> T;
+}
+
+impl Argument for Symbol {
+    fn any(name: &str) -> Symbol {
+        Symbol(Term::variable(name))
+    }
+
+    fn one_of<T: Copy>(name: &str, options: &[T]) -> T {
+        fork::pick(Term::variable(name), options)
+    }
+}
+
 impl<T: Copy + fmt::Debug> Choice<T> {
-    fn any(&self) -> T {
-        fork::pick(Term::variable(self.0), self.1)
+    fn any<C: Argument>(&self) -> T {
+        C::one_of(self.0, self.1)
     }
 
     fn field(&self) -> Field {
@@ -116,13 +132,9 @@ impl<T: Copy + fmt::Debug> Choice<T> {
     }
 }
 
-fn any(name: &str) -> Symbol {
-    Symbol(Term::variable(name))
-}
-
 /// The size of a batch that is put, which counts among the fewer than 2^60 items.
-fn batch() -> Symbol {
-    any(COUNT).at_most(Symbol::of(LARGEST))
+fn batch<C: Argument>() -> C {
+    C::any(COUNT).at_most(C::of(LARGEST))
 }
 
 /// Every argument, for counterexamples.
@@ -141,16 +153,16 @@ pub fn inputs() -> impl Iterator<Item = Field> {
     ])
 }
 
-pub fn cases(subject: Subject) -> Vec<Case> {
+pub fn cases<C: Argument>(subject: Subject) -> Vec<Case<C>> {
     let mut cases = vec![
         case("start", Shape::Start, move |frame| start(subject, frame)),
         case("rest", Shape::Single, |frame| {
             machine::check_at_rest(&frame.world).map(|()| Outcome::Done)
         }),
         single("fast put", || Step::FastPut(batch())),
-        single("fast take", || Step::FastTake(any(COUNT))),
-        single("notify", || Step::Notify(ROLE.any())),
-        single("timeout or spurious wakeup", || Step::Wake(ROLE.any())),
+        single("fast take", || Step::FastTake(C::any(COUNT))),
+        single("notify", || Step::Notify(ROLE.any::<C>())),
+        single("timeout or spurious wakeup", || Step::Wake(ROLE.any::<C>())),
     ];
     cases.extend(match subject {
         Subject::Queue => queue_sections(),
@@ -159,16 +171,18 @@ pub fn cases(subject: Subject) -> Vec<Case> {
     cases
 }
 
-fn queue_sections() -> Vec<Case> {
+fn queue_sections<C: Argument>() -> Vec<Case<C>> {
     use QueueCall::*;
-    let send = || Send(batch(), OFFER.any());
-    let await_offer = || AwaitOffer(any(COUNT), OFFER.any());
-    let receive_many = || ReceiveMany(any(COUNT), any(ROUNDS));
+    let send = || Send(batch(), OFFER.any::<C>());
+    let await_offer = || AwaitOffer(C::any(COUNT), OFFER.any::<C>());
+    let receive_many = || ReceiveMany(C::any(COUNT), C::any(ROUNDS));
     let [receiver, sender, offerer] = [Role::Receiver, Role::Sender, Role::Offerer].map(Some);
-    let waiting = |name, resumed, call: fn() -> QueueCall<Symbol>| {
-        section(name, resumed, move || (Call::Queue(call()), PATIENCE.any()))
+    let waiting = |name, resumed, call: fn() -> QueueCall<C>| {
+        section(name, resumed, move || {
+            (Call::Queue(call()), PATIENCE.any::<C>())
+        })
     };
-    let prompt = |name, resumed, call: fn() -> QueueCall<Symbol>| {
+    let prompt = |name, resumed, call: fn() -> QueueCall<C>| {
         section(name, resumed, move || {
             (Call::Queue(call()), Patience::Expired)
         })
@@ -183,7 +197,7 @@ fn queue_sections() -> Vec<Case> {
         prompt("find an offer ended", offerer, || Look),
         waiting("receive", None, || Receive),
         waiting("receive after a wait", receiver, || Receive),
-        prompt("set capacity", None, || SetCapacity(any(CAPACITY))),
+        prompt("set capacity", None, || SetCapacity(C::any(CAPACITY))),
         prompt("close", None, || Close),
         prompt("abort", None, || Abort),
         prompt("look", None, || Look),
@@ -192,36 +206,43 @@ fn queue_sections() -> Vec<Case> {
     ]
 }
 
-fn pool_sections() -> Vec<Case> {
+fn pool_sections<C: Argument>() -> Vec<Case<C>> {
     use PoolCall::*;
-    let submit = || Submit(ORIGIN.any(), PLACE.any());
-    let displace = || Displace(ORIGIN.any(), PLACE.any(), VICTIM.any());
-    let end_and_submit = || EndSpawn(STARTED.any(), Some((ORIGIN.any(), PLACE.any())));
-    let wait_idle = || WaitIdle(any(COUNT));
-    let [receiver, sender, _, idle, done] = ROLES.map(Some);
-    let waiting = |name, resumed, call: fn() -> PoolCall<Symbol>| {
-        section(name, resumed, move || (Call::Pool(call()), PATIENCE.any()))
+    let submit = || Submit(ORIGIN.any::<C>(), PLACE.any::<C>());
+    let displace = || Displace(ORIGIN.any::<C>(), PLACE.any::<C>(), VICTIM.any::<C>());
+    let end_and_submit = || {
+        EndSpawn(
+            STARTED.any::<C>(),
+            Some((ORIGIN.any::<C>(), PLACE.any::<C>())),
+        )
     };
-    let prompt = |name, call: fn() -> PoolCall<Symbol>| {
+    let wait_idle = || WaitIdle(C::any(COUNT));
+    let [receiver, sender, _, idle, done] = ROLES.map(Some);
+    let waiting = |name, resumed, call: fn() -> PoolCall<C>| {
+        section(name, resumed, move || {
+            (Call::Pool(call()), PATIENCE.any::<C>())
+        })
+    };
+    let prompt = |name, call: fn() -> PoolCall<C>| {
         section(name, None, move || (Call::Pool(call()), Patience::Expired))
     };
     vec![
         waiting("submit", None, submit),
         waiting("submit after a wait", sender, submit),
         prompt("discard oldest", displace),
-        prompt("cancel", || Remove(VICTIM.any())),
-        prompt("grow", || Grow(ORIGIN.any(), PLACE.any())),
+        prompt("cancel", || Remove(VICTIM.any::<C>())),
+        prompt("grow", || Grow(ORIGIN.any::<C>(), PLACE.any::<C>())),
         prompt("begin spawn", || BeginSpawn),
         prompt("top up", || TopUp),
-        prompt("end spawn", || EndSpawn(STARTED.any(), None)),
+        prompt("end spawn", || EndSpawn(STARTED.any::<C>(), None)),
         prompt("end spawn and submit", end_and_submit),
         prompt("begin helper", || BeginHelper),
         prompt("end helper", || EndHelper),
         waiting("worker arrives", None, || Arrive),
         waiting("worker finishes", None, || Finish),
         waiting("worker after a wait", receiver, || Seek),
-        prompt("resize", || Resize(any(CORE), any(MAX))),
-        prompt("set capacity", || SetCapacity(any(CAPACITY))),
+        prompt("resize", || Resize(C::any(CORE), C::any(MAX))),
+        prompt("set capacity", || SetCapacity(C::any(CAPACITY))),
         prompt("shut down", || ShutDown),
         prompt("abort", || Abort),
         waiting("wait idle", None, wait_idle),
@@ -232,35 +253,36 @@ fn pool_sections() -> Vec<Case> {
     ]
 }
 
-fn start(subject: Subject, frame: &mut Frame<Symbol>) -> Ending {
-    *frame = Frame::new(World::new(Limits {
-        capacity: any(CAPACITY),
-        core: any(CORE),
-        max: any(MAX),
-        growth: GROWTH.any(),
-    }));
-    only_if(subject.describes(&frame.world) && any(CORE) <= any(MAX))?;
+fn start<C: Argument>(subject: Subject, frame: &mut Frame<C>) -> Ending {
+    let limits = Limits {
+        capacity: C::any(CAPACITY),
+        core: C::any(CORE),
+        max: C::any(MAX),
+        growth: GROWTH.any::<C>(),
+    };
+    *frame = Frame::new(World::new(limits));
+    only_if(subject.describes(&frame.world) && limits.core <= limits.max)?;
     Ok(Outcome::Done)
 }
 
-fn case(
+fn case<C: Argument>(
     name: &'static str,
     shape: Shape,
-    run: impl Fn(&mut Frame<Symbol>) -> Ending + 'static,
-) -> Case {
+    run: impl Fn(&mut Frame<C>) -> Ending + 'static,
+) -> Case<C> {
     let run = Box::new(run);
     Case { name, shape, run }
 }
 
-fn single(name: &'static str, step: fn() -> Step<Symbol>) -> Case {
+fn single<C: Argument>(name: &'static str, step: fn() -> Step<C>) -> Case<C> {
     case(name, Shape::Single, move |frame| frame.act(step()))
 }
 
-fn section(
+fn section<C: Argument>(
     name: &'static str,
     resumed: Option<Role>,
-    arguments: impl Fn() -> (Call<Symbol>, Patience) + 'static,
-) -> Case {
+    arguments: impl Fn() -> (Call<C>, Patience) + 'static,
+) -> Case<C> {
     case(name, Shape::Section, move |frame| {
         let (call, patience) = arguments();
         frame.act(Step::Section {

@@ -50,7 +50,7 @@ pub enum Step<C> {
     },
     /// An owed notify is sent, at any time after its section.
     Notify(Role),
-    /// A sleeper wakes with no notify: a timeout, or for no reason.
+    /// A sleeper wakes with no notify that was owed: a timeout, `Monitor::rouse_senders`, or no reason.
     Wake(Role),
 }
 

@@ -12,9 +12,10 @@ use super::{Outcome, Patience, Stop, admits, only_if, pop, pop_front, put, store
 /// The body of one section of a pool.
 #[derive(Clone, Copy, Debug)]
 pub enum PoolCall<C> {
+    /// One that leaves a full pool, for whatever reason, is one whose patience has expired.
     Submit(Origin, Place),
-    /// A submission under `DiscardOldest`, and the place of the task that it would evict.
-    Displace(Origin, Place, Place),
+    /// A submission under `DiscardOldest` that finds no room, and outranks or ties with a task.
+    Displace(Origin, Place),
     /// A task in this place is cancelled, or claimed by the worker that joins it.
     Remove(Place),
     /// A submission that holds the growth mutex, and begins a spawn if it still needs one.
@@ -54,7 +55,7 @@ impl<C: Count> PoolCall<C> {
                 Err(Refusal::Full) => patience.wait(Role::Sender),
                 Err(_) => Outcome::Refused,
             }),
-            PoolCall::Displace(origin, place, victim) => displace(world, origin, place, victim),
+            PoolCall::Displace(origin, place) => displace(world, origin, place),
             PoolCall::Remove(place) => {
                 only_if(!stored(world, place).is_zero())?;
                 world.state.remove(place);
@@ -129,12 +130,7 @@ fn done_or(is_done: bool, otherwise: Outcome) -> Outcome {
     if is_done { Outcome::Done } else { otherwise }
 }
 
-fn displace<C: Count>(
-    world: &mut World<C>,
-    origin: Origin,
-    place: Place,
-    victim: Place,
-) -> Result<Outcome, Stop> {
+fn displace<C: Count>(world: &mut World<C>, origin: Origin, place: Place) -> Result<Outcome, Stop> {
     let answer = put(world, origin, place, C::of(1))?;
     only_if(matches!(
         answer,
@@ -151,7 +147,12 @@ fn displace<C: Count>(
     if !has_backlog {
         return Ok(Outcome::Refused);
     }
-    only_if(world.state.least_place() == Some(victim))?;
+    let order = [Place::Deferred, Place::Outlet, Place::Intake, Place::Urgent];
+    let victim = (order.into_iter()).find(|&place| !stored(world, place).is_zero());
+    let says = "an eviction is of the oldest task of the lowest priority";
+    let is_least = victim.is_some() && world.state.least_place() == victim;
+    require(Claim::PriorityOrder, says, is_least)?;
+    let victim = victim.expect("it was just required");
     world.state.exchange(victim, place);
     pop_front(world, victim, C::of(1))?;
     *stored(world, place) += C::of(1);
@@ -199,6 +200,13 @@ fn end_spawn<C: Count>(
     world.spawning -= C::of(1);
     world.arriving += C::of(started.into());
     world.state.end_spawn(started);
+    let says = "when the pool grows past its core, every idle worker looks again";
+    let is_past_core = started && world.workers() > world.state.limits.core;
+    require(
+        Claim::ReceiversWoken,
+        says,
+        world.state.resized == is_past_core,
+    )?;
     let Some((origin, place)) = task else {
         return Ok(Outcome::Done);
     };

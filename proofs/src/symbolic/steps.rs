@@ -209,7 +209,7 @@ fn queue_sections<C: Argument>() -> Vec<Case<C>> {
 fn pool_sections<C: Argument>() -> Vec<Case<C>> {
     use PoolCall::*;
     let submit = || Submit(ORIGIN.any::<C>(), PLACE.any::<C>());
-    let displace = || Displace(ORIGIN.any::<C>(), PLACE.any::<C>(), VICTIM.any::<C>());
+    let displace = || Displace(ORIGIN.any::<C>(), PLACE.any::<C>());
     let end_and_submit = || {
         EndSpawn(
             STARTED.any::<C>(),

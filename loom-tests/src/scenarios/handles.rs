@@ -31,6 +31,8 @@ pub fn all() -> Vec<Scenario> {
         OneFate: small a_dropped_map_cancels_its_window();
 
         SendersWoken: small cancel_wakes_a_submitter();
+        SendersWoken: small a_winner_frees_invoke_any_from_its_wait_for_room();
+        SendersWoken: patient a_winner_frees_invoke_any_from_its_wait_for_room();
         IdleWoken: small cancel_wakes_wait_idle();
     }
 }
@@ -233,6 +235,24 @@ fn cancel_wakes_a_submitter<B: Backend>() {
     release.arrive();
     assert_eq!(victim.join(), Status::Cancelled);
     rig.finish_dropping(1);
+}
+
+/// The caller is waiting for room for the second member when the first wins. A rival can take the
+/// place that the winner frees, and keeps it until `invoke_any` has returned.
+fn a_winner_frees_invoke_any_from_its_wait_for_room<B: Backend>() {
+    let rig = Rig::<B>::new(pool(1, 1, 0));
+    let (returned, mut rival) = (Latch::<B>::new(1), None);
+    let members = [Some(1), None].into_iter().map(|answer| {
+        if answer.is_none() {
+            let hold = returned.waiting();
+            rival = Some(rig.spawn("rival", |desk| desk.execute(hold)));
+        }
+        rig.returning(answer)
+    });
+    assert_eq!(rig.invoke_any(members), Some(1));
+    returned.arrive();
+    assert!(rival.is_none_or(|rival| rival.join().is_ok()));
+    assert_eq!(rig.finish_with_fates()[0], Fate::Ran);
 }
 
 fn cancel_wakes_wait_idle<B: Backend>() {

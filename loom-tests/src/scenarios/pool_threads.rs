@@ -33,6 +33,7 @@ pub fn all() -> Vec<Scenario> {
 
         ReceiversWoken: small resizing_wakes_an_idle_worker(keep_alive in [AT_ONCE], max in [2]);
         ReceiversWoken: small resizing_wakes_an_idle_worker(keep_alive in [Duration::MAX], max in [1]);
+        ReceiversWoken: timed a_spawn_gives_a_sleeping_worker_a_deadline();
         ReceiversWoken: timed resizing_wakes_an_idle_worker(keep_alive in [TICK], max in [2]);
     }
 }
@@ -151,5 +152,20 @@ fn resizing_wakes_an_idle_worker<B: Backend>(keep_alive: Duration, max: usize) {
     rig.resize(1, max).unwrap();
     one_has_gone.wait();
     assert_eq!(rig.stats().threads, 1);
+    rig.finish();
+}
+
+/// The first worker can clear the backlog and fall asleep, within the core, while the second is
+/// starting. If the second then gets the long task, it is the first that must expire.
+fn a_spawn_gives_a_sleeping_worker_a_deadline<B: Backend>() {
+    let rig = Rig::<B>::new(pool(1, 1, 1).keep_alive(TICK));
+    let (one_has_gone, release) = (rig.exits(1), Latch::<B>::new(1));
+    (0..2).for_each(|_| rig.execute(|| ()).unwrap());
+    rig.resize(1, 2).unwrap();
+    rig.execute(release.waiting()).unwrap();
+    if rig.stats().largest == 2 {
+        one_has_gone.wait();
+    }
+    release.arrive();
     rig.finish();
 }

@@ -19,57 +19,63 @@ pub const FAULTS: &[Fault] = &[
     // Each notify, removed.
     Fault {
         name: "fast put notifies nobody",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("self.notify_each(Role::Receiver, wakes);", SKIP)],
         caught_by: &["a_put_wakes_a_receiver/capacity=1/put=Send", "a_task_wakes_an_idle_worker/capacity=1"],
     },
     Fault {
         name: "section notifies no receiver",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("self.notify_each(Role::Receiver, wakes.receivers);", SKIP)],
         caught_by: &["closing_wakes_every_receiver/capacity=1"],
     },
     Fault {
         name: "section notifies no sender",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("self.notify_each(Role::Sender, wakes.senders);", SKIP)],
         caught_by: &["a_take_wakes_a_sender/capacity=1/put=Send", "a_finished_task_wakes_a_submitter/capacity=0", "cancel_wakes_a_submitter"],
     },
     Fault {
         name: "section notifies no offerer",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("if wakes.offerers", "OLD && !FAULT")],
         caught_by: &["a_take_wakes_a_sender/capacity=0/put=Send"],
     },
     Fault {
         name: "section notifies no wait_idle",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("if wakes.idle", "OLD && !FAULT")],
         caught_by: &["the_last_task_wakes_every_wait_idle", "cancel_wakes_wait_idle"],
     },
     Fault {
         name: "section notifies no joiner",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("if wakes.done", "OLD && !FAULT")],
         caught_by: &["the_last_worker_wakes_every_joiner/workers=1"],
     },
     Fault {
         name: "no notifies before returning",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("self.notify(wakes);\n                    return", "if !FAULT { self.notify(wakes); } return")],
         caught_by: &["two_takes_wake_two_senders/capacity=1"],
     },
     Fault {
         name: "no notifies before a pause",
-        file: "monitor.rs",
-        edits: &[("self.notify(wakes);\n                    B::pause", "if !FAULT { self.notify(wakes); } B::pause")],
+        file: "monitor/mod.rs",
+        edits: &[("self.notify(wakes);\n                    (resumed", "if !FAULT { self.notify(wakes); }; (resumed")],
         caught_by: &["two_items_wake_two_receivers/capacity=0/put=Send/patient"],
     },
     Fault {
         name: "no notifies before a sleep",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("self.notify(wakes);\n                    drop(B::wait", "if !FAULT { self.notify(wakes); } drop(B::wait")],
         caught_by: &["a_put_wakes_a_receiver/capacity=0/put=Send"],
+    },
+    Fault {
+        name: "cancel notifies no waiting submitter",
+        file: "monitor/mod.rs",
+        edits: &[("B::notify_all(self.condvar(Role::Sender));", SKIP)],
+        caught_by: &["a_winner_frees_invoke_any_from_its_wait_for_room"],
     },
     Fault {
         name: "gate notifies nobody",
@@ -126,25 +132,25 @@ pub const FAULTS: &[Fault] = &[
     // Too few threads woken.
     Fault {
         name: "one notify stands for several",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("for _ in 0..count {", "OLD if FAULT && count > 1 { B::notify_one(self.condvar(role)); break; }")],
         caught_by: &["two_items_wake_two_receivers/capacity=2/put=Batch", "raising_the_capacity_wakes_every_sender/capacity=1", "shutdown_refuses_every_blocked_submitter"],
     },
     Fault {
         name: "only one offerer is woken",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("B::notify_all(self.condvar(Role::Offerer));", "if FAULT { B::notify_one(self.condvar(Role::Offerer)); } else { OLD }")],
         caught_by: &["closing_returns_every_senders_item/capacity=0"],
     },
     Fault {
         name: "only one wait_idle is woken",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("B::notify_all(self.condvar(Role::Idle));", "if FAULT { B::notify_one(self.condvar(Role::Idle)); } else { OLD }")],
         caught_by: &["the_last_task_wakes_every_wait_idle"],
     },
     Fault {
         name: "only one joiner is woken",
-        file: "monitor.rs",
+        file: "monitor/mod.rs",
         edits: &[("B::notify_all(self.condvar(Role::Done));", "if FAULT { B::notify_one(self.condvar(Role::Done)); } else { OLD }")],
         caught_by: &["the_last_worker_wakes_every_joiner/workers=1"],
     },
@@ -159,6 +165,12 @@ pub const FAULTS: &[Fault] = &[
         file: "protocol/wake.rs",
         edits: &[("mem::take(&mut self.resized)", "OLD && !FAULT")],
         caught_by: &["resizing_wakes_an_idle_worker"],
+    },
+    Fault {
+        name: "spawn above the core wakes no worker",
+        file: "protocol/threads.rs",
+        edits: &[("self.resized = self.threads > self.limits.core", "OLD && !FAULT")],
+        caught_by: &["a_spawn_gives_a_sleeping_worker_a_deadline"],
     },
     Fault {
         name: "change to a rendezvous wakes no sender",
@@ -316,6 +328,12 @@ pub const FAULTS: &[Fault] = &[
         caught_by: &["inline_join_against_take"],
     },
     Fault {
+        name: "submitter waits for room for a cancelled task",
+        file: "pool/admission.rs",
+        edits: &[("new.tracked.is_some_and(Tracked::is_cancelled)", "OLD && !FAULT")],
+        caught_by: &["a_winner_frees_invoke_any_from_its_wait_for_room"],
+    },
+    Fault {
         name: "cancelled timer keeps its place",
         file: "task/cell.rs",
         edits: &[("if progress.status != Status::Pending", "OLD && !FAULT")],
@@ -324,7 +342,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "evicted task is still counted",
         file: "protocol/items.rs",
-        edits: &[("self.remove(victim);", SKIP)],
+        edits: &[("*self.front(victim) -= C::of(1);", "OLD if FAULT { *self.front(victim) += C::of(1); }")],
         caught_by: &["evict_against_take", "an_item_is_evicted_or_received"],
     },
 

@@ -58,6 +58,8 @@ pub enum Strength {
     Bounded,
     /// Some behaviours.
     Sampled,
+    /// Some behaviours, from a search that was cut short.
+    Partial,
     /// Nothing about the product: the engine found a bug that was put there for it.
     Control,
 }

@@ -6,7 +6,7 @@ use std::io::Write;
 use serde_json::json;
 use tabwriter::TabWriter;
 
-use crate::check::{Check, Row};
+use crate::check::{Check, Row, Strength};
 use crate::runner::Outcome;
 
 /// The checks, one to a line.
@@ -66,7 +66,11 @@ fn table_row(row: &Row) -> String {
         return format!("{claim}\t{name}\tFAILED\t{engine}\t-\t-\t-\t-");
     };
     let threads = evidence.threads.map_or("any".to_owned(), |n| n.to_string());
-    let complete = if evidence.complete { "yes" } else { "no" };
+    let complete = match (evidence.complete, evidence.strength) {
+        (true, _) => "yes",
+        (false, Strength::Sampled) => "n/a",
+        (false, _) => "no",
+    };
     let (strength, bound, executions) = (evidence.strength, &evidence.bound, evidence.executions);
     format!("{claim}\t{name}\t{strength}\t{engine}\t{threads}\t{bound}\t{executions}\t{complete}")
 }

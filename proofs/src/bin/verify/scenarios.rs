@@ -55,7 +55,7 @@ fn evidence(coverage: Coverage) -> Evidence {
             );
             (Strength::Bounded, words, true)
         }
-        Reach::CutShort => (Strength::Sampled, "cut short".to_owned(), false),
+        Reach::CutShort => (Strength::Partial, "cut short".to_owned(), false),
         Reach::Sampled => (Strength::Sampled, "random and PCT".to_owned(), false),
         Reach::FoundTheBug => (Strength::Control, "until the deadlock".to_owned(), true),
     };

@@ -26,6 +26,8 @@ JUDGES = [
     ("contract", "src/", "wakeproof", ["--test=contract", "--test=memory"], [], 120),
     ("model", "src/", "wakeproof", ["--features=model", "--test=model"], ["kernel::"], 120),
 ]
+# A survivor that is listed is spared these.
+SLOW = {"contract", "model"}
 
 
 def results(judge, outcome):
@@ -38,9 +40,11 @@ def without_position(mutant):
     return re.sub(r":\d+:\d+:", ":", mutant, count=1)
 
 
-def listed_survivors():
-    lines = SURVIVORS.read_text().splitlines()
-    return Counter(line for line in lines if line and not line.startswith("#"))
+def not_listed(alive):
+    """A line of the list covers one mutant. If more are alive under its name, it covers none."""
+    listed = Counter(SURVIVORS.read_text().splitlines())
+    excess = Counter(map(without_position, alive)) - listed
+    return [mutant for mutant in alive if without_position(mutant) in excess]
 
 
 def run(judge, mutants, extra):
@@ -62,6 +66,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--resume", action="store_true", help="go on from the last run's results")
     parser.add_argument("--only", default="", metavar="REGEX", help="only the mutants that match")
+    parser.add_argument("--until", choices=[judge[0] for judge in JUDGES], help="the last judge")
     arguments, extra = parser.parse_known_args()
     if not arguments.resume and RESULTS.exists():
         shutil.rmtree(RESULTS)
@@ -74,18 +79,20 @@ def main():
     for judge in JUDGES:
         name, files, *_ = judge
         judged = results(name, "*")
+        if name in SLOW:
+            judged |= set(alive) - set(not_listed(alive))
         if waiting := [it for it in alive if it.startswith(files) and it not in judged]:
             run(judge, waiting, extra)
         for outcome in ("unviable", "caught", "timeout"):
             if ended := results(name, outcome) & set(alive):
                 summary.append(f"{len(ended)} {outcome} at {name}")
                 alive = [mutant for mutant in alive if mutant not in ended]
+        if name == arguments.until:
+            break
 
-    unlisted = Counter(map(without_position, alive)) - listed_survivors()
-    print(*summary, f"{len(alive)} survived, {unlisted.total()} of them not listed", sep="\n")
-    for mutant in alive:
-        if without_position(mutant) in unlisted:
-            print(mutant)
+    unlisted = not_listed(alive)
+    summary.append(f"{len(alive)} survived, {len(unlisted)} of them not listed")
+    print(*summary, *unlisted, sep="\n")
     sys.exit(1 if unlisted else 0)
 
 

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::runtime::{self, Loop, OnPanic};
-use super::sync::{Mutex, MutexGuard};
+use super::sync::{Mutex, MutexGuard, unpoisoned};
 use super::thread::{Builder, JoinHandle};
 use super::watch::{self, Watched};
 use crate::sync::{Backend, Guard, Local, Unlock};
@@ -45,7 +45,7 @@ impl Backend for Model {
 
     #[track_caller]
     fn acquire(lock: &Mutex<()>) -> MutexGuard<'_, ()> {
-        let held = lock.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let held = unpoisoned(lock.lock());
         // The data is out of our sight, so any holder may change it.
         held.held.wrote(Location::caller());
         held

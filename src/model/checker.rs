@@ -1,12 +1,13 @@
 //! The entry point: a check's settings, and the order of its passes.
 
 use std::env;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::diagnosis::{Diagnosis, Examiner};
 use super::engine::{self, Body, Budget, Shard, Tally};
 use super::runtime::{self, Execution, Rules, Spared, Stop, Verdict};
+use super::sync::unpoisoned;
 use super::{Coverage, Engine, EngineCoverage, Failure, FailureKind, Progress};
 
 /// Set to a replay token, it makes every check replay that schedule instead of searching.
@@ -367,7 +368,7 @@ impl Checker {
         let coverage = Arc::new(Mutex::new(self.coverage("turned off")));
         let update = {
             let coverage = coverage.clone();
-            move |engine| (coverage.lock().unwrap_or_else(PoisonError::into_inner)).set(engine)
+            move |engine| unpoisoned(coverage.lock()).set(engine)
         };
         let mut execution = Execution::new(self.rules);
         execution.spared = spared;
@@ -384,7 +385,7 @@ impl Checker {
                 engine::search(body, budget, this.preemptions, sampled, update);
             }
         });
-        let mut coverage = (coverage.lock().unwrap_or_else(PoisonError::into_inner)).clone();
+        let mut coverage = unpoisoned(coverage.lock()).clone();
         if let Err(stop) = outcome {
             // If loom alone cannot follow the program, nothing would have checked it.
             match stop.verdict {

@@ -1,7 +1,9 @@
-//! A check that did not pass.
+//! A check that did not pass, and which kind of failure that is.
 
 use std::error::Error;
 use std::fmt;
+
+use super::runtime::{Status, Stop, ThreadIndex, Verdict};
 
 /// What went wrong.
 ///
@@ -26,6 +28,33 @@ pub enum FailureKind {
     LeakedThread,
     /// The checker cannot judge this body, or cannot use this token.
     Misuse,
+}
+
+impl Stop {
+    /// The thread whose panic is the cause, even if what ended the execution was a hang after it.
+    pub(super) fn culprit(&self) -> Option<ThreadIndex> {
+        match self.verdict {
+            Verdict::Panic(thread) | Verdict::Abort(thread) => Some(thread),
+            Verdict::Stuck | Verdict::StepLimit | Verdict::LostWakeup(_) => {
+                let body_panicked = self.execution.threads[0].panics.unwinding;
+                (self.execution.unjoined_panic()).or(body_panicked.then_some(0))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn kind(&self) -> FailureKind {
+        let body_returned = self.execution.threads[0].status == Status::Finished;
+        match self.verdict {
+            _ if self.culprit().is_some() => FailureKind::Panic,
+            Verdict::Stuck | Verdict::StepLimit if body_returned => FailureKind::LeakedThread,
+            Verdict::Invariant(_) => FailureKind::Panic,
+            Verdict::Stuck => FailureKind::Deadlock,
+            Verdict::StepLimit => FailureKind::NoProgress,
+            Verdict::LostWakeup(_) => FailureKind::LostWakeup,
+            _ => FailureKind::Misuse,
+        }
+    }
 }
 
 /// A failing schedule. `Display` and `Debug` are both the report, so `unwrap` shows it.

@@ -15,33 +15,6 @@ const NONDETERMINISTIC: &str = "the body does not replay: under the same schedul
     steps. Keep real time, random numbers, the order of a HashMap and state that outlives the body \
     out of it.";
 
-impl Stop {
-    /// The thread whose panic is the cause, even if what ended the execution was a hang after it.
-    fn culprit(&self) -> Option<ThreadIndex> {
-        match self.verdict {
-            Verdict::Panic(thread) | Verdict::Abort(thread) => Some(thread),
-            Verdict::Stuck | Verdict::StepLimit | Verdict::LostWakeup(_) => {
-                let body_panicked = self.execution.threads[0].panics.unwinding;
-                (self.execution.unjoined_panic()).or(body_panicked.then_some(0))
-            }
-            _ => None,
-        }
-    }
-
-    pub(super) fn kind(&self) -> FailureKind {
-        let body_returned = self.execution.threads[0].status == Status::Finished;
-        match self.verdict {
-            _ if self.culprit().is_some() => FailureKind::Panic,
-            Verdict::Stuck | Verdict::StepLimit if body_returned => FailureKind::LeakedThread,
-            Verdict::Invariant(_) => FailureKind::Panic,
-            Verdict::Stuck => FailureKind::Deadlock,
-            Verdict::StepLimit => FailureKind::NoProgress,
-            Verdict::LostWakeup(_) => FailureKind::LostWakeup,
-            _ => FailureKind::Misuse,
-        }
-    }
-}
-
 pub(super) fn describe(stop: &Stop) -> Failure {
     let (kind, scene) = (stop.kind(), Scene(&stop.execution));
     let token = Token::of(&stop.execution).to_string();

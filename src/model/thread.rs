@@ -5,13 +5,13 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::panic::Location;
-use std::sync::{self, Arc, PoisonError};
+use std::sync::{self, Arc};
 pub use std::thread::{Result, available_parallelism};
 use std::time::Duration;
 use std::{fmt, io};
 
 use super::runtime::{self, Loop, OnPanic, ThreadIndex};
-use super::sync::{Condvar, Mutex};
+use super::sync::{Condvar, Mutex, unpoisoned};
 
 /// Starts a thread. A panic in it fails the check, unless [`JoinHandle::join`] receives it.
 ///
@@ -162,13 +162,13 @@ impl Thread {
     /// Ends its current or next [`park`].
     #[track_caller]
     pub fn unpark(&self) {
-        *(self.0.unparked.lock()).unwrap_or_else(PoisonError::into_inner) = true;
+        *unpoisoned(self.0.unparked.lock()) = true;
         self.0.on_unpark.notify_one();
     }
 
     #[track_caller]
     fn park(&self, timeout: Option<Duration>) {
-        let mut unparked = (self.0.unparked.lock()).unwrap_or_else(PoisonError::into_inner);
+        let mut unparked = unpoisoned(self.0.unparked.lock());
         if !*unparked {
             let site = Location::caller();
             unparked = (self.0.on_unpark)
@@ -237,7 +237,7 @@ impl Builder {
     ) -> JoinHandle<T> {
         let outcome = Arc::new(sync::Mutex::new(None));
         let theirs = Arc::clone(&outcome);
-        let deliver = move |it| *theirs.lock().unwrap_or_else(PoisonError::into_inner) = Some(it);
+        let deliver = move |it| *unpoisoned(theirs.lock()) = Some(it);
         let site = Location::caller();
         let index = runtime::spawn(self.name, self.stack_size, on_panic, site, f, deliver);
         JoinHandle {
@@ -270,11 +270,7 @@ impl<T> JoinHandle<T> {
             return Err(Box::new("joined outside a check"));
         }
         runtime::join(self.index(), Location::caller());
-        let outcome = self
-            .outcome
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take();
+        let outcome = unpoisoned(self.outcome.lock()).take();
         outcome
             .expect("a thread that has ended has an outcome")
             .map_err(runtime::joined_payload)

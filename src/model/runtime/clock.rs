@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use super::event::CLOCK;
 use super::execution::Point;
-use super::locks::is_cleaning_up_outside;
 use super::{Blocker, Event, Execution, Question, Site, Wake};
-use super::{block_if, fairness, offer, with};
+use super::{begin_at, block_if, fairness, is_cleaning_up_outside, with};
 
 /// A time that the clock never reaches. std's `Instant` overflows near here too.
 pub(crate) const FOREVER: Duration = Duration::from_secs(i64::MAX as u64);
@@ -27,7 +26,7 @@ pub(crate) fn now(site: Site) -> Duration {
     if is_cleaning_up_outside() {
         return Duration::ZERO;
     }
-    start(Event::ReadClock, site);
+    begin_at(Point::Clock, Event::ReadClock, CLOCK, site);
     with(|execution| {
         execution.me().just_read = Some(execution.clock.now);
         let now = execution.apparent_time();
@@ -42,7 +41,7 @@ pub(crate) fn sleep(duration: Duration, site: Site) {
     if duration.is_zero() || is_cleaning_up_outside() {
         return fairness::yield_now(site);
     }
-    start(Event::Sleep, site);
+    begin_at(Point::Clock, Event::Sleep, CLOCK, site);
     block_if(|execution| {
         execution.log(Event::Sleep, CLOCK, site);
         execution.block(Blocker::Sleep);
@@ -57,13 +56,6 @@ pub(crate) fn sleep(duration: Duration, site: Site) {
         execution.me().wake = None;
         execution.log(Event::Woke(Wake::TimedOut), CLOCK, site);
     });
-}
-
-fn start(event: Event, site: Site) {
-    if with(|execution| execution.announce(event, CLOCK, site)) {
-        fairness::back_off(site);
-    }
-    offer(Point::Clock, CLOCK);
 }
 
 impl Execution {

@@ -6,8 +6,9 @@
 use std::time::Duration;
 
 use super::event::CLOCK;
-use super::locks::is_cleaning_up_outside;
-use super::{Blocker, Event, Execution, ObjectId, Site, begin, block_if, with};
+use super::{
+    Blocker, Event, Execution, ObjectId, Site, begin, block_if, is_cleaning_up_outside, with,
+};
 
 /// How busy a thread may be, and what one yield adds to that; any other step adds 1. The first
 /// entry is the default. The others let a bounded spin run out before its first back-off.

@@ -1,11 +1,10 @@
 //! Mutexes and reader-writer locks, without their data.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::thread;
 
 use super::execution::Point;
 use super::{Access, Blocker, Event, Execution, Kind, ObjectId, Site, Status, Tag, Verdict};
-use super::{begin, block_if, is_active, offer, with};
+use super::{begin, block_if, is_cleaning_up_outside, offer, with};
 
 pub(crate) struct Lock {
     tag: Tag,
@@ -22,12 +21,6 @@ pub(crate) struct Held<'a> {
     /// Whether the thread was unwinding when it took the lock, and how often it had panicked.
     was_unwinding: bool,
     panics: usize,
-}
-
-/// Whether the caller is a `Drop` that runs because of the panic "used outside a check". A second
-/// such panic would abort the process, so the operation does nothing.
-pub(crate) fn is_cleaning_up_outside() -> bool {
-    thread::panicking() && !is_active()
 }
 
 impl Lock {

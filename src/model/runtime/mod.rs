@@ -21,11 +21,13 @@ pub(super) use clock::{FOREVER, now, sleep};
 pub(super) use event::{Access, Event, Kind, Object, ObjectId, Site, Step, Tag, ThreadIndex};
 pub(super) use execution::{Blocker, Execution, Grain, Rules, Status, Verdict};
 pub(super) use fairness::yield_now;
-pub(super) use locks::{Held, Lock, is_cleaning_up_outside};
+pub(super) use locks::{Held, Lock};
 pub(super) use panics::{install_hook, joined_payload, message_of, panicking};
 pub(super) use policy::Policy;
 pub(super) use probe::{Evidence, Spared};
-pub(super) use session::{Engine, Stop, is_active, storage, supervise, use_engine, with};
+pub(super) use session::{
+    Engine, Stop, is_active, is_cleaning_up_outside, storage, supervise, use_engine, with,
+};
 pub(super) use tape::{Deviation, Fnv, Question, Turn, fingerprint};
 pub(super) use threads::{OnPanic, is_finished, join, run_main, spawn};
 pub(super) use waits::{Loop, Wake, notify, wait};
@@ -34,10 +36,15 @@ use execution::Point;
 
 /// Starts an operation on `object`. Other threads may run before this returns.
 fn begin(event: Event, object: ObjectId, site: Site) {
+    begin_at(Point::Always, event, object, site);
+}
+
+/// As [`begin`], at a kind of point where an engine may choose not to branch.
+fn begin_at(point: Point, event: Event, object: ObjectId, site: Site) {
     if with(|execution| execution.announce(event, object, site)) {
         fairness::back_off(site);
     }
-    offer(Point::Always, object);
+    offer(point, object);
 }
 
 /// Lets the engine run other threads, if it branches at this kind of point.

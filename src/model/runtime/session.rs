@@ -8,11 +8,12 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
 use super::{Execution, ObjectId, Verdict};
+use crate::model::sync::unpoisoned;
 
 /// Runs coroutines, and picks among those that can run.
 pub(crate) trait Engine {
@@ -49,12 +50,18 @@ const OUTSIDE: &str = "a wakeproof::model primitive was used outside a check. It
     model::thread, not std::thread";
 
 fn lock(execution: &Mutex<Execution>) -> MutexGuard<'_, Execution> {
-    execution.lock().unwrap_or_else(PoisonError::into_inner)
+    unpoisoned(execution.lock())
 }
 
 /// Whether the caller is inside a check.
 pub(crate) fn is_active() -> bool {
     SESSION.try_with(|session| session.get().is_some()) == Ok(true)
+}
+
+/// Whether the caller is a `Drop` that runs because of the panic "used outside a check". A second
+/// such panic would abort the process, so the operation does nothing.
+pub(crate) fn is_cleaning_up_outside() -> bool {
+    thread::panicking() && !is_active()
 }
 
 /// Changes the running execution. If that gives it a verdict, this never returns.

@@ -5,9 +5,8 @@ use std::time::Duration;
 use super::clock::TICK;
 use super::event::CLOCK;
 use super::execution::Point;
-use super::locks::{self, is_cleaning_up_outside};
 use super::{Access, Blocker, Event, Execution, Held, ObjectId, Question, Site, Tag, ThreadIndex};
-use super::{begin, block_if, offer, with};
+use super::{begin, block_if, is_cleaning_up_outside, locks, offer, with};
 
 // The answers to `Question::Wait`. The default is to sleep, so no fault can rescue a deadlock.
 pub(super) const SPURIOUS: usize = 1;

@@ -145,3 +145,37 @@ fn a_detached_thread_has_to_end() {
     assert!(failure.to_string().contains("the body has returned"));
     passes(|| drop(thread::spawn(|| thread::sleep(Duration::from_secs(60)))));
 }
+
+#[test]
+fn threads_that_keep_waking_each_other_let_a_timer_fire() {
+    for (consumers, delay) in [(1, 10 * MS), (3, Duration::from_secs(3600))] {
+        let body = move || {
+            let (tx, rx) = wakeproof::model::bounded(1);
+            let stop = Arc::new(AtomicBool::new(false));
+            let producer = spawn_with(&stop, move |stop| {
+                while !stop.load(SeqCst) {
+                    tx.send(1).unwrap();
+                }
+            });
+            for rx in vec![rx; consumers] {
+                thread::spawn(move || for _ in rx {});
+            }
+            thread::sleep(delay);
+            stop.store(true, SeqCst);
+            producer.join().unwrap();
+        };
+        quick().shuttle_executions(4).run(body).unwrap();
+    }
+}
+
+#[test]
+fn a_long_exchange_does_not_set_off_a_watchdog() {
+    let body = || {
+        let (tx, rx) = wakeproof::model::bounded(1);
+        let (done, is_done) = wakeproof::model::bounded(1);
+        thread::spawn(move || (0..500).for_each(|item| tx.send(item).unwrap()));
+        thread::spawn(move || done.send(rx.into_iter().count()).unwrap());
+        assert_eq!(is_done.recv_timeout(Duration::from_secs(1)), Ok(500));
+    };
+    quick().shuttle_executions(4).run(body).unwrap();
+}

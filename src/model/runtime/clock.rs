@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::event::CLOCK;
 use super::execution::Point;
-use super::{Blocker, Event, Execution, Question, Site, Wake};
+use super::{Blocker, Event, Execution, Question, Site, Status, Wake};
 use super::{begin_at, block_if, fairness, is_cleaning_up_outside, with};
 
 /// A time that the clock never reaches. std's `Instant` overflows near here too.
@@ -75,6 +75,13 @@ impl Execution {
         self.me().deadline
     }
 
+    /// The earliest deadline that the program itself has set.
+    pub(super) fn next_timer(&self) -> Option<Duration> {
+        let threads = self.threads.iter();
+        let waiting = threads.filter(|it| it.status != Status::Blocked(Blocker::BackOff));
+        waiting.filter_map(|it| it.deadline).min()
+    }
+
     /// Whether a fault may move the clock to `time`: not if that would set off a watchdog.
     pub(super) fn may_skip_to(&self, time: Duration) -> bool {
         let pending = self.threads.iter().filter_map(|thread| thread.deadline);
@@ -86,6 +93,9 @@ impl Execution {
         self.clock.now = self.clock.now.max(time);
         for thread in 0..self.threads.len() {
             if (self.threads[thread].deadline).is_some_and(|due| due <= self.clock.now) {
+                if self.threads[thread].status != Status::Blocked(Blocker::BackOff) {
+                    self.threads[thread].spin.times_out();
+                }
                 self.wake(thread, Wake::TimedOut);
             }
         }

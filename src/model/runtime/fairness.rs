@@ -21,7 +21,8 @@ const FREE_BACK_OFFS: u32 = 4;
 pub(super) struct Spin {
     /// The weight of its steps since the other threads last had their turn.
     busy: usize,
-    /// Its steps and back-offs since it last waited or slept of its own accord.
+    /// Its steps and back-offs since a timer of its own last fired. A wait that is notified lets
+    /// no time pass, so threads that keep waking each other are spinning too.
     steps: usize,
     back_offs: u32,
     /// Its last two operations, if it has changed nothing since.
@@ -37,7 +38,11 @@ impl Spin {
     }
 
     pub(super) fn sleeps(&mut self) {
-        (self.steps, self.back_offs, self.recent) = (0, 0, [None; 2]);
+        self.recent = [None; 2];
+    }
+
+    pub(super) fn times_out(&mut self) {
+        (self.steps, self.back_offs) = (0, 0);
     }
 
     pub(super) fn writes(&mut self) {
@@ -60,15 +65,19 @@ pub(super) fn back_off(site: Site) {
         }
         execution.log(Event::BackOff, CLOCK, site);
         let (now, max_steps) = (execution.clock.now, execution.rules.max_steps);
+        // Busy threads share the step limit, so many of them would reach it before a distant timer.
+        let is_urgent = execution.steps > max_steps / 2;
+        let next_timer = execution.next_timer().filter(|_| is_urgent);
         let spin = &mut execution.me().spin;
-        let pause = match spin.back_offs.checked_sub(FREE_BACK_OFFS) {
-            None => Duration::ZERO,
+        let pause = match (spin.back_offs.checked_sub(FREE_BACK_OFFS), next_timer) {
+            (None, _) => Duration::ZERO,
+            (Some(_), Some(due)) => due.saturating_sub(now),
             // Slowly enough that a long but bounded spin does not set off a watchdog...
-            Some(late) if spin.steps < max_steps / 16 => {
+            (Some(late), None) if spin.steps < max_steps / 16 => {
                 Duration::from_micros(1 << (late / 2).min(10))
             }
             // ...and then fast enough to outlast any timer within the step limit.
-            Some(_) => (now / 4).clamp(Duration::from_millis(1), Duration::from_secs(3600)),
+            (Some(_), None) => (now / 4).clamp(Duration::from_millis(1), Duration::from_secs(3600)),
         };
         spin.back_offs += 1;
         spin.interrupted_writing = std::mem::take(&mut spin.wrote);

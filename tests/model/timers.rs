@@ -375,3 +375,45 @@ fn instants_do_arithmetic_as_in_std() {
         assert_eq!(Instant::now(), later);
     });
 }
+
+#[test]
+fn a_notify_between_the_look_and_the_wait_is_lost() {
+    let waiters: [fn(&Monitor<u32>); 2] = [
+        |(value, changed)| {
+            while *value.lock().unwrap() == 0 {
+                drop(changed.wait_timeout(value.lock().unwrap(), 100 * MS));
+            }
+        },
+        |(value, changed)| {
+            let look = || changed.wait_timeout(value.lock().unwrap(), 100 * MS);
+            while *look().unwrap().0 == 0 {}
+        },
+    ];
+    for waiter in waiters {
+        fails(&Checker::new(), LostWakeup, move || {
+            let shared = monitor(0);
+            spawn_with(&shared, |shared| set(shared, 1, true));
+            waiter(&shared);
+        });
+    }
+}
+
+#[test]
+fn a_round_that_found_work_is_not_taken_for_an_idle_one() {
+    passes(|| {
+        let shared = monitor((false, 0));
+        spawn_with(&shared, |(state, changed)| {
+            state.lock().unwrap().0 = true;
+            changed.notify_one();
+        });
+        let deadline = Instant::now() + SECOND;
+        while Instant::now() < deadline {
+            let mut state = shared.0.lock().unwrap();
+            match state.0 {
+                true => state.0 = false,
+                false => state.1 += 1,
+            }
+            drop(shared.1.wait_timeout(state, SECOND));
+        }
+    });
+}

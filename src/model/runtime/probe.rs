@@ -42,6 +42,8 @@ struct Wait {
     turn: Turn,
     deviations: usize,
     rehearsal: Option<Path>,
+    /// Whether others changed something after the wakeup that led to this wait.
+    overtaken: bool,
     probed_at: Option<Duration>,
     probes: usize,
 }
@@ -57,7 +59,12 @@ struct Moment {
 enum Phase {
     #[default]
     Unwatched,
-    Rehearsing(Path),
+    Rehearsing {
+        path: Path,
+        woke: Moment,
+        /// How many deviations came before that wakeup.
+        deviations: usize,
+    },
     Probed(Moment),
     /// Back at a wait after a probe.
     Resuming,
@@ -177,10 +184,17 @@ impl Execution {
             return;
         }
         let (step, probed) = ((discriminant(&event), site), self.is_probed());
+        let now = self.moment();
         let Watch { wait, phase, .. } = &mut self.me().watch;
         match (phase, wait.as_ref().and_then(|it| it.rehearsal.as_ref())) {
-            (Phase::Rehearsing(path), _) if path.contains(&step) => {}
-            (Phase::Rehearsing(path), _) if path.len() < LONGEST_REHEARSAL => path.push(step),
+            // It may be acting on a change, and then this is not what it does without one.
+            (&mut Phase::Rehearsing { woke, .. }, _) if event == Event::Write && woke != now => {
+                self.me().watch.phase = Phase::Unwatched;
+            }
+            (Phase::Rehearsing { path, .. }, _) if path.contains(&step) => {}
+            (Phase::Rehearsing { path, .. }, _) if path.len() < LONGEST_REHEARSAL => {
+                path.push(step)
+            }
             (Phase::Probed(_), Some(rehearsal)) if probed => {
                 // A loop may work out its timeout in another way once the data has changed.
                 if event != Event::ReadClock && !rehearsal.contains(&step) {
@@ -227,6 +241,7 @@ impl Execution {
                 _ => self.deviations.len(),
             },
             rehearsal: None,
+            overtaken: false,
             probed_at: None,
             probes: 0,
         };
@@ -248,10 +263,21 @@ impl Execution {
                 (wait.probed_at, wait.probes) = (last.probed_at, last.probes + 1);
                 watch.phase = Phase::Resuming;
             }
-            (Phase::Rehearsing(path), Some(last))
-                if (last.condvar, last.site, last.called) == (condvar, site, wait.called) =>
+            (
+                Phase::Rehearsing {
+                    path,
+                    woke,
+                    deviations,
+                },
+                Some(last),
+            ) if (last.condvar, last.site, last.called) == (condvar, site, woke)
+                && woke.time == wait.called.time =>
             {
                 wait.rehearsal = Some(path);
+                // A loop that unlocks on its way back may have looked before that change.
+                if woke != wait.called {
+                    (wait.overtaken, wait.deviations) = (true, deviations);
+                }
             }
             _ => {}
         }
@@ -277,12 +303,16 @@ impl Execution {
     }
 
     pub(super) fn observe_wake(&mut self, wake: Wake) {
-        let moment = self.moment();
+        let (moment, deviations) = (self.moment(), self.deviations.len());
         let watch = &mut self.me().watch;
         let style = watch.wait.as_ref().map(|wait| wait.style);
         watch.phase = match wake {
             Wake::Probed => Phase::Probed(moment),
-            Wake::Spurious if style != Some(Loop::Predicate) => Phase::Rehearsing(Path::new()),
+            Wake::Spurious if style != Some(Loop::Predicate) => Phase::Rehearsing {
+                path: Path::new(),
+                woke: moment,
+                deviations,
+            },
             _ => Phase::Unwatched,
         };
     }
@@ -320,7 +350,7 @@ impl Execution {
             && (wait.style == Loop::Predicate || wait.rehearsal.is_some())
             && wait.probed_at != Some(self.clock.now)
             && self.objects[wait.mutex].holders.is_empty()
-            && self.steps > thread.watch.waited_at;
+            && (wait.overtaken || self.steps > thread.watch.waited_at);
         // A writer that will run again before the waiter's timer fires may yet notify.
         let is_due = thread.deadline == Some(next);
         let may_notify = |writer: ThreadIndex| {
@@ -331,7 +361,7 @@ impl Execution {
                     Status::Blocked(Blocker::BackOff) if other.spin.interrupted_writing => true,
                     _ => !is_due && self.waits_for_time(writer, waiter),
                 }
-                && other.watch.wrote_at + 1 >= thread.watch.waited_at
+                && (wait.overtaken || other.watch.wrote_at + 1 >= thread.watch.waited_at)
         };
         (can_be_judged && !(0..self.threads.len()).any(may_notify))
             .then_some(Spared(wait.site, wait.turn))

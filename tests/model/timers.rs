@@ -417,3 +417,55 @@ fn a_round_that_found_work_is_not_taken_for_an_idle_one() {
         }
     });
 }
+
+#[test]
+fn a_condition_that_reads_further_than_before_has_lost_nothing() {
+    type Flags = (AtomicBool, AtomicBool, RwLock<bool>);
+    let conditions: [fn(&Flags) -> bool; 2] = [
+        |(a, b, _)| a.load(Ordering::SeqCst) && b.load(Ordering::SeqCst),
+        |(a, _, b)| a.load(Ordering::SeqCst) && *b.read().unwrap(),
+    ];
+    for both in conditions {
+        twins(LostWakeup, move |buggy| {
+            let shared = Arc::new((Mutex::new(()), Condvar::new(), Flags::default()));
+            spawn_with(&shared, move |(lock, changed, flags)| {
+                let _guard = lock.lock().unwrap();
+                flags.0.store(true, Ordering::SeqCst);
+                if both(flags) {
+                    changed.notify_one();
+                }
+            });
+            spawn_with(&shared, move |(lock, changed, flags)| {
+                thread::sleep(SECOND);
+                let _guard = lock.lock().unwrap();
+                flags.1.store(true, Ordering::SeqCst);
+                *flags.2.write().unwrap() = true;
+                if !buggy {
+                    changed.notify_one();
+                }
+            });
+            let mut guard = shared.0.lock().unwrap();
+            while !both(&shared.2) {
+                guard = shared.1.wait_timeout(guard, 5 * SECOND).unwrap().0;
+            }
+        });
+    }
+}
+
+#[test]
+fn a_waiter_that_only_moves_on_to_its_next_wait_has_lost_a_wakeup() {
+    twins(LostWakeup, |buggy| {
+        let shared = monitor(0);
+        spawn_with(&shared, move |shared| {
+            set(shared, 1, !buggy);
+            thread::sleep(3 * SECOND);
+            set(shared, 2, true);
+        });
+        for wanted in 1..=2 {
+            let mut value = shared.0.lock().unwrap();
+            while *value < wanted {
+                value = shared.1.wait_timeout(value, 2 * SECOND).unwrap().0;
+            }
+        }
+    });
+}

@@ -280,7 +280,7 @@ impl Execution {
         if self.steps > self.rules.max_steps {
             self.give_up(Verdict::StepLimit);
         }
-        self.observe(event, site);
+        self.observe(event, Some(object), site);
         self.spins(event, object, site)
     }
 

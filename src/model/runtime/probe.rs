@@ -137,7 +137,7 @@ impl Execution {
 
     /// The current thread has changed shared data, or at least could have.
     pub(crate) fn wrote(&mut self, site: Site) {
-        self.observe(Event::Write, site);
+        self.observe(Event::Write, None, site);
         self.writes += 1;
         let step = self.steps;
         let me = self.me();
@@ -179,13 +179,20 @@ impl Execution {
     }
 
     /// Follows an operation of the current thread, other than a wait.
-    pub(super) fn observe(&mut self, event: Event, site: Site) {
+    pub(super) fn observe(&mut self, event: Event, object: Option<ObjectId>, site: Site) {
         if matches!(self.me().watch.phase, Phase::Unwatched | Phase::Resuming) {
             return;
         }
         let (step, probed) = ((discriminant(&event), site), self.is_probed());
         let now = self.moment();
         let Watch { wait, phase, .. } = &mut self.me().watch;
+        // Once the data has changed, a condition may read further than it did, and a loop may work
+        // out its timeout in another way. A change comes as an `Event::Write` of its own.
+        let only_looks = match event {
+            Event::ReadClock | Event::Atomic(_) | Event::Peek => true,
+            Event::Lock(_) | Event::TryLock => object != wait.as_ref().map(|it| it.mutex),
+            _ => false,
+        };
         match (phase, wait.as_ref().and_then(|it| it.rehearsal.as_ref())) {
             // It may be acting on a change, and then this is not what it does without one.
             (&mut Phase::Rehearsing { woke, .. }, _) if event == Event::Write && woke != now => {
@@ -196,8 +203,7 @@ impl Execution {
                 path.push(step)
             }
             (Phase::Probed(_), Some(rehearsal)) if probed => {
-                // A loop may work out its timeout in another way once the data has changed.
-                if event != Event::ReadClock && !rehearsal.contains(&step) {
+                if !only_looks && !rehearsal.contains(&step) {
                     self.report_lost_wakeup();
                 }
             }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use super::engine::{self, Body};
 use super::report;
-use super::runtime::{self, Deviation, Execution, Rules, Spared, Step, Stop, Verdict, with};
+use super::runtime::{
+    self, Deviation, Execution, ProbeClock, Rules, Spared, Step, Stop, Verdict, with,
+};
 use super::token::{BadToken, Token};
 use super::{Failure, FailureKind};
 
@@ -27,6 +29,8 @@ pub(super) enum Diagnosis {
 
 enum Purpose {
     Experiment,
+    /// An experiment in which probes read the true time.
+    Confirmation,
     /// Of an execution with this many steps.
     Report(usize),
 }
@@ -36,8 +40,12 @@ impl Examiner {
     fn replay(&self, deviations: &[Deviation], purpose: Purpose) -> Result<Vec<Step>, Stop> {
         let (body, deviations) = (self.body.clone(), deviations.to_vec());
         let mut execution = Execution::new(self.rules);
-        if let Purpose::Report(steps) = purpose {
-            execution.record_stacks = Some(steps.saturating_sub(report::STEPS_SHOWN));
+        match purpose {
+            Purpose::Experiment => {}
+            Purpose::Confirmation => execution.probe_clock = ProbeClock::True,
+            Purpose::Report(steps) => {
+                execution.record_stacks = Some(steps.saturating_sub(report::STEPS_SHOWN));
+            }
         }
         runtime::supervise(execution, self.stall_timeout, move || {
             engine::replay(body, &deviations);
@@ -90,6 +98,17 @@ impl Examiner {
         let Verdict::LostWakeup(evidence) = &found.verdict else {
             return found.execution.misled;
         };
+        // An earlier time beside newer data is a state that the program cannot be in.
+        if let Some(misled) = found.execution.misled {
+            let again = self.replay(&found.execution.deviations, Purpose::Confirmation);
+            let is_confirmed = matches!(
+                again.map_err(|stop| stop.verdict),
+                Err(Verdict::LostWakeup(it)) if (it.thread, it.site) == (evidence.thread, evidence.site)
+            );
+            if !is_confirmed {
+                return Some(misled);
+            }
+        }
         let control = evidence.control(&found.execution.deviations);
         match self.replay(&control, Purpose::Experiment).err()?.verdict {
             Verdict::LostWakeup(again) if again.is_from_control() => Some(evidence.spare()),

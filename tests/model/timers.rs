@@ -469,3 +469,35 @@ fn a_waiter_that_only_moves_on_to_its_next_wait_has_lost_a_wakeup() {
         }
     });
 }
+
+#[test]
+fn a_token_bucket_loses_a_wakeup_only_if_a_refund_is_silent() {
+    const COST: Duration = Duration::from_millis(10);
+    fn acquire((bucket, refunded): &Monitor<(Duration, Instant)>) {
+        let mut bucket = bucket.lock().unwrap();
+        loop {
+            let now = Instant::now();
+            *bucket = (bucket.0 + (now - bucket.1), now);
+            if bucket.0 >= COST {
+                return bucket.0 -= COST;
+            }
+            let left = COST - bucket.0;
+            bucket = refunded.wait_timeout(bucket, left).unwrap().0;
+        }
+    }
+    passes(|| {
+        let shared = monitor((Duration::ZERO, Instant::now()));
+        spawn_with(&shared, acquire);
+        thread::sleep(4 * MS);
+        acquire(&shared);
+    });
+    twins(LostWakeup, |buggy| {
+        let shared = monitor((Duration::ZERO, Instant::now()));
+        spawn_with(&shared, acquire);
+        thread::sleep(4 * MS);
+        shared.0.lock().unwrap().0 += 3 * MS;
+        if !buggy {
+            shared.1.notify_all();
+        }
+    });
+}

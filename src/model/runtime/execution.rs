@@ -10,7 +10,7 @@ use super::clock::Clock;
 use super::event::{CLOCK, ROSTER};
 use super::fairness::Spin;
 use super::panics::Panics;
-use super::probe::{Evidence, Spared, Watch};
+use super::probe::{Evidence, ProbeClock, Spared, Watch};
 use super::tape::{Echo, Mark};
 use super::{Access, Deviation, Event, Kind, Object, ObjectId, Policy, Question, Site, Step};
 use super::{Tag, ThreadIndex, Turn, Wake};
@@ -136,6 +136,7 @@ pub(crate) struct Execution {
     pub(super) outlasted: usize,
 
     pub(crate) spared: Vec<Spared>,
+    pub(crate) probe_clock: ProbeClock,
     /// For a report: record stacks from this step of the trace on, and whenever a thread blocks.
     pub(crate) record_stacks: Option<usize>,
     /// Grows as long as the search is alive.
@@ -171,6 +172,7 @@ impl Execution {
             peeks: false,
             outlasted: 0,
             spared: Vec::new(),
+            probe_clock: ProbeClock::Earlier,
             record_stacks: None,
             pulse: 0,
         }
@@ -188,6 +190,7 @@ impl Execution {
             peeks: self.peeks,
             outlasted: self.outlasted,
             spared: std::mem::take(&mut self.spared),
+            probe_clock: self.probe_clock,
             record_stacks: self.record_stacks,
             pulse: self.pulse + 1,
             ..Execution::new(self.rules)

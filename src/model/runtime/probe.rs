@@ -9,6 +9,7 @@
 //!
 //! The wakeup is one that std allows, but the earlier time is not. So any other failure after a
 //! probe has been shown that time is a false alarm, and the search starts again without that probe.
+//! A lost wakeup found after that has to show again when the probes read the true time.
 
 use std::mem::{Discriminant, discriminant};
 use std::time::Duration;
@@ -25,6 +26,17 @@ const LAST_FAULT: usize = super::waits::TIME_OUT;
 
 /// After this many false alarms on one line, all its waits are left alone.
 const MOST_FALSE_ALARMS: usize = 6;
+
+/// A deadline that is worked out twice in floating point may differ by this much.
+const ROUNDING: Duration = Duration::from_micros(1);
+
+/// What a probed waiter reads on the clock.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum ProbeClock {
+    /// The time at which it went to sleep.
+    Earlier,
+    True,
+}
 
 type Path = Vec<(Discriminant<Event>, Site)>;
 
@@ -46,6 +58,12 @@ struct Wait {
     overtaken: bool,
     probed_at: Option<Duration>,
     probes: usize,
+}
+
+impl Wait {
+    fn deadline(&self) -> Option<Duration> {
+        (self.timeout).map(|timeout| self.since.saturating_add(timeout))
+    }
 }
 
 /// What one thread can have seen of the others.
@@ -153,6 +171,9 @@ impl Execution {
 
     /// What the current thread reads on the clock.
     pub(super) fn apparent_time(&mut self) -> Duration {
+        if self.probe_clock == ProbeClock::True {
+            return self.clock.now;
+        }
         match &self.threads[self.current].watch.wait {
             Some(wait) if self.is_probed() && wait.called.time < self.clock.now => {
                 self.misled = Some(Spared(wait.site, wait.turn));
@@ -251,12 +272,17 @@ impl Execution {
             probed_at: None,
             probes: 0,
         };
-        let probed = self.is_probed();
+        let (probed, probe_clock) = (self.is_probed(), self.probe_clock);
         let watch = &mut self.me().watch;
         match (std::mem::take(&mut watch.phase), &mut watch.wait) {
             (Phase::Probed(_), Some(last)) if probed => {
+                // Only a timeout that is worked out from the true time counts from now.
+                if probe_clock == ProbeClock::Earlier || timeout == last.timeout {
+                    wait.since = last.since;
+                }
                 // A timer thread that now wants to wake sooner should have been told.
-                let sooner = matches!((timeout, last.timeout), (Some(new), Some(old)) if new < old);
+                let sooner = (wait.deadline().zip(last.deadline()))
+                    .is_some_and(|(new, old)| old.saturating_sub(new) > ROUNDING);
                 if style == Loop::Handwritten && sooner
                     || last.style != Loop::Predicate && last.condvar != condvar
                 {
@@ -264,7 +290,7 @@ impl Execution {
                 }
                 // It carries on as if it had never woken.
                 wait.rehearsal = last.rehearsal.take().filter(|_| last.site == site);
-                (wait.called, wait.since) = (last.called, last.since);
+                wait.called = last.called;
                 (wait.turn, wait.deviations) = (last.turn, last.deviations);
                 (wait.probed_at, wait.probes) = (last.probed_at, last.probes + 1);
                 watch.phase = Phase::Resuming;

@@ -247,6 +247,11 @@ pub fn check_step<C: Count>(before: &World<C>, after: &World<C>) -> Result<(), B
         new.drained >= old.drained,
     )?;
     require(
+        IdleWoken,
+        "only a moment with no load is recorded as one",
+        new.drained == old.drained || after.load().is_zero(),
+    )?;
+    require(
         Conservation,
         "a finished item stays finished",
         after.finished >= before.finished,

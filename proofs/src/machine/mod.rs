@@ -234,9 +234,10 @@ impl Patience {
 }
 
 /// NoDeadlock. If no thread is awake and no notify is owed, then every sleeper is waiting for a
-/// call that nobody has made, and none is waiting for another sleeper.
+/// call that nobody has made, and none is waiting for another sleeper. The timer thread may sleep
+/// for ever, so it does not count as awake, and only termination may wait for it.
 pub fn check_at_rest<C: Count>(world: &World<C>) -> Result<(), Stop> {
-    let awake = world.running + world.arriving + world.spawning + world.helpers;
+    let awake = world.running + world.arriving + world.spawning;
     only_if(awake.is_zero())?;
     for condvar in &world.condvars {
         only_if((condvar.woken + condvar.owed).is_zero())?;
@@ -262,8 +263,10 @@ pub fn check_at_rest<C: Count>(world: &World<C>) -> Result<(), Stop> {
         !world.is_pool() || (is_empty() && nobody(Role::Sender) && nobody(Role::Idle)),
     )?;
     Ok(check(
-        "at rest, a pool that was shut down has terminated, and no `join` sleeps",
-        world.is_open() || (world.is_terminated() && nobody(Role::Done)),
+        "at rest, a pool that was shut down awaits its timer thread, or has ended every `join`",
+        world.is_open()
+            || !world.helpers.is_zero()
+            || (world.is_terminated() && nobody(Role::Done)),
     )?)
 }
 

@@ -141,6 +141,7 @@ impl<C: Count> Frame<C> {
                 Outcome::Done
             }
         };
+        check_request(step, &before, &self.world)?;
         invariant::check_step(&before, &self.world)?;
         Ok(outcome)
     }
@@ -152,6 +153,11 @@ impl<C: Count> Frame<C> {
         self.sending = invariant::by_role(wakes);
 
         let (old, new) = (&before.state, &self.world.state);
+        require(
+            Claim::CapacityBound,
+            "`settle` leaves the limits alone",
+            new.limits == old.limits,
+        )?;
         require(
             Claim::Lifecycle,
             "`settle` closes only a pool that has drained",
@@ -231,6 +237,37 @@ impl Patience {
             Patience::Pause | Patience::Sleep => Outcome::Wait(role),
         }
     }
+}
+
+/// The invariant reads the limits and the phase from the state, so a step must change no more of
+/// them than its call asks for. Each such call checks the new values itself.
+fn check_request<C: Count>(
+    step: Step<C>,
+    before: &World<C>,
+    after: &World<C>,
+) -> Result<(), Broken> {
+    let (old, new) = (&before.state, &after.state);
+    let (mut limits, mut phase) = (old.limits, old.phase);
+    if let Step::Section { call, .. } = step {
+        match call {
+            Call::Queue(QueueCall::SetCapacity(_)) | Call::Pool(PoolCall::SetCapacity(_)) => {
+                limits.capacity = new.limits.capacity;
+            }
+            Call::Pool(PoolCall::Resize(..)) => {
+                (limits.core, limits.max) = (new.limits.core, new.limits.max);
+            }
+            Call::Queue(QueueCall::Close | QueueCall::Abort)
+            | Call::Pool(PoolCall::ShutDown | PoolCall::Abort) => phase = new.phase,
+            Call::Pool(PoolCall::Finish) if phase == Phase::Draining && after.load().is_zero() => {
+                phase = new.phase;
+            }
+            _ => {}
+        }
+    }
+    let says = "a limit changes only when a call sets it";
+    require(Claim::CapacityBound, says, new.limits == limits)?;
+    let says = "the phase changes only when a call asks, or the last task ends a drain";
+    require(Claim::Lifecycle, says, new.phase == phase)
 }
 
 /// NoDeadlock. If no thread is awake and no notify is owed, then every sleeper is waiting for a

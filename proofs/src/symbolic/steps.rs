@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use wakeproof::invariant::{Claim, ROLES, World};
+use wakeproof::invariant::{Claim, ROLES, World, require};
 use wakeproof::protocol::{Count, Growth, Limits, Offer, Origin, Place, Role};
 
 use super::LARGEST;
@@ -261,6 +261,17 @@ fn start<C: Argument>(subject: Subject, frame: &mut Frame<C>) -> Ending {
         growth: GROWTH.any::<C>(),
     };
     *frame = Frame::new(World::new(limits));
+    let says = "a new monitor has the limits that it was given";
+    require(
+        Claim::CapacityBound,
+        says,
+        frame.world.state.limits == limits,
+    )?;
+    require(
+        Claim::Lifecycle,
+        "a new monitor is open",
+        frame.world.is_open(),
+    )?;
     only_if(subject.describes(&frame.world) && limits.core <= limits.max)?;
     Ok(Outcome::Done)
 }

@@ -1,8 +1,9 @@
 //! What is always true of a monitor, written once for two readers.
 //!
 //! The proof runs these functions on symbolic counts, to show that every step keeps them true. The
-//! model backend runs them on the real state at each unlock, to show that the proof's steps are
-//! the ones that the library takes. No queue or pool on [`Std`](crate::Std) ever calls them.
+//! model backend runs them on the real state at each unlock. That tests that the library keeps
+//! them true too, and not that its steps are the proof's. No queue or pool on [`Std`](crate::Std)
+//! ever calls them.
 //!
 //! They use none of `protocol`'s own arithmetic, so a mistake there cannot excuse itself here. The
 //! module is public for the proofs. It is not a stable interface.
@@ -42,7 +43,7 @@ pub enum Claim {
     PriorityOrder,
     /// Accepted = queued + running + finished + removed.
     Conservation,
-    /// The counts are those of the store.
+    /// The counts are those of a store that does as it is told. The proof never runs `src/store`.
     StoreMatches,
     /// A queued task has a live worker.
     TaskHasWorker,

@@ -50,7 +50,7 @@ pub struct Evidence {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Strength {
-    /// For every size.
+    /// For every size, with counts below 2^60.
     Proved,
     /// Every behaviour, at one size.
     Exhaustive,

@@ -48,7 +48,7 @@ fn prove(subject: Subject, settings: &Settings) -> Vec<Verdict> {
         checked.clone().map(|()| Evidence {
             strength: Strength::Proved,
             threads: None,
-            bound: "none".to_owned(),
+            bound: "counts < 2^60".to_owned(),
             executions: proof.obligations(claim),
             complete: true,
         })

@@ -45,16 +45,18 @@ fn rendezvous(extra: usize) -> (String, Vec<Setup>) {
     let (senders, receivers) = (4 + extra, 3 + extra);
     let plain =
         pairs(senders, receivers).map(|(senders, receivers)| Setup::queue(senders, receivers, 0));
-    let mixed = pairs(2 + extra, 2 + extra)
+    let fewer = 2 + extra;
+    let mixed = pairs(fewer, fewer)
         .map(|(senders, receivers)| Setup::queue(senders, receivers, 0).with_try_sender());
-    let bound = format!("senders <= {senders}, receivers <= {receivers}");
+    let bound =
+        format!("senders <= {senders}, receivers <= {receivers}; each <= {fewer} with a try_send");
     (bound, plain.chain(mixed).collect())
 }
 
 fn pools(extra: usize) -> (String, Vec<Setup>) {
     let max = 2 + extra as u64;
     let setups = every_limits(max).map(|limits| Setup::pool(2, limits).with_subtasks(1));
-    let bound = format!("2 submitters, workers <= {max}, capacity <= 1");
+    let bound = format!("2 submitters, 1 subtask, workers <= {max}, capacity <= 1");
     (bound, setups.collect())
 }
 
@@ -64,7 +66,7 @@ fn resized(extra: usize) -> (String, Vec<Setup>) {
         let others = [(0, 1), (most, most)].into_iter();
         others.map(move |(core, max)| Setup::pool(1, limits).with_resize(core, max))
     };
-    let bound = format!("1 submitter, workers <= {most}, capacity <= 1");
+    let bound = format!("1 submitter, 1 resize, workers <= {most}, capacity <= 1");
     (bound, every_limits(most).flat_map(resizes).collect())
 }
 

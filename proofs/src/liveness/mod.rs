@@ -3,6 +3,9 @@
 //! It assumes that a thread which can move eventually does, and that it gets each lock that it asks
 //! for; that tasks end; that they submit finitely many subtasks; and that priorities are equal.
 //! Timeouts, spurious wakeups, failed spawns, resizes and shutdowns may come at any moment or never.
+//!
+//! It leaves out the runs in which a spawn begins while a thread that has ended still owes a notify,
+//! since those have no bound on their threads.
 
 mod families;
 mod search;

@@ -24,7 +24,7 @@ pub type Verdict = Result<Evidence, String>;
 /// The flags that reach a check.
 #[derive(clap::Args)]
 pub struct Settings {
-    /// Search about 25 times further
+    /// Search scenarios about 25 times further, and liveness at larger sizes
     #[arg(long)]
     pub deep: bool,
     /// Write the proof obligations to DIR, as SMT-LIB

@@ -79,12 +79,13 @@ impl Proof {
         });
 
         let mut paths = settle.paths + release.paths;
-        let lemma = |Case::<Symbol> { name, shape, run }| {
+        let lemma = |case: Case<Symbol>| {
+            let (step, shape) = (case.name, case.shape);
             let first = unknowns.summarise(|frame| {
                 if shape != Shape::Start {
                     narrow(subject, frame)?;
                 }
-                run(frame)
+                case.action().run(frame)
             });
             paths += first.paths;
             let mut items = vec![Item::Assume(format!("it is a {subject}"), is_subject)];
@@ -111,7 +112,6 @@ impl Proof {
             }));
             let outcomes = first.endings.iter();
             items.extend(outcomes.filter_map(|&(end, when)| Some(Item::Witness(end.ok()?, when))));
-            let step = name;
             Lemma { step, items, after }
         };
         let lemmas = steps::cases(subject).into_iter().map(lemma).collect();
@@ -142,6 +142,10 @@ impl Proof {
             let script = self.script(lemma, &lemma.items);
             if let Err(surprise) = script::examine(solver, script.text())? {
                 return Err(report::explain(self, lemma, &surprise, solver));
+            }
+            if !lemma.items.iter().any(|it| matches!(it, Item::Witness(..))) {
+                let (step, subject) = (lemma.step, self.subject);
+                return Err(format!("No path takes the step: {step}, in a {subject}"));
             }
         }
         Ok(())

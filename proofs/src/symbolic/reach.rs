@@ -1,5 +1,6 @@
 //! A guard against a proof that leaves code out: every function of `protocol` must be called by
-//! the machine, or by a function that is. It goes by the names in the source text.
+//! the machine, or by a function that is. It goes by the names in the source text, so it cannot
+//! tell if the machine's own code is run. The walk checks that each of the machine's calls is made.
 
 use std::fs;
 use std::io;

@@ -64,10 +64,33 @@ impl fmt::Display for Subject {
 pub struct Case<C> {
     pub name: &'static str,
     pub shape: Shape,
-    pub run: Box<Stage<C>>,
+    choose: Box<dyn Fn() -> Action<C>>,
 }
 
-type Stage<C> = dyn Fn(&mut Frame<C>) -> Ending;
+/// A case with its arguments chosen.
+#[derive(Clone, Copy)]
+pub enum Action<C> {
+    Start(Subject),
+    Rest,
+    Step(Step<C>),
+}
+
+impl<C> Case<C> {
+    /// Chooses the arguments.
+    pub fn action(&self) -> Action<C> {
+        (self.choose)()
+    }
+}
+
+impl<C: Argument> Action<C> {
+    pub fn run(self, frame: &mut Frame<C>) -> Ending {
+        match self {
+            Action::Start(subject) => start(subject, frame),
+            Action::Rest => machine::check_at_rest(&frame.world).map(|()| Outcome::Done),
+            Action::Step(step) => frame.act(step),
+        }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -155,10 +178,8 @@ pub fn inputs() -> impl Iterator<Item = Field> {
 
 pub fn cases<C: Argument>(subject: Subject) -> Vec<Case<C>> {
     let mut cases = vec![
-        case("start", Shape::Start, move |frame| start(subject, frame)),
-        case("rest", Shape::Single, |frame| {
-            machine::check_at_rest(&frame.world).map(|()| Outcome::Done)
-        }),
+        case("start", Shape::Start, move || Action::Start(subject)),
+        case("rest", Shape::Single, || Action::Rest),
         single("fast put", || Step::FastPut(batch())),
         single("fast take", || Step::FastTake(C::any(COUNT))),
         single("notify", || Step::Notify(ROLE.any::<C>())),
@@ -279,14 +300,18 @@ fn start<C: Argument>(subject: Subject, frame: &mut Frame<C>) -> Ending {
 fn case<C: Argument>(
     name: &'static str,
     shape: Shape,
-    run: impl Fn(&mut Frame<C>) -> Ending + 'static,
+    choose: impl Fn() -> Action<C> + 'static,
 ) -> Case<C> {
-    let run = Box::new(run);
-    Case { name, shape, run }
+    let choose = Box::new(choose);
+    Case {
+        name,
+        shape,
+        choose,
+    }
 }
 
 fn single<C: Argument>(name: &'static str, step: fn() -> Step<C>) -> Case<C> {
-    case(name, Shape::Single, move |frame| frame.act(step()))
+    case(name, Shape::Single, move || Action::Step(step()))
 }
 
 fn section<C: Argument>(
@@ -294,9 +319,9 @@ fn section<C: Argument>(
     resumed: Option<Role>,
     arguments: impl Fn() -> (Call<C>, Patience) + 'static,
 ) -> Case<C> {
-    case(name, Shape::Section, move |frame| {
+    case(name, Shape::Section, move || {
         let (call, patience) = arguments();
-        frame.act(Step::Section {
+        Action::Step(Step::Section {
             resumed,
             call,
             patience,

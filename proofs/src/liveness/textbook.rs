@@ -54,11 +54,14 @@ pub fn reproduce_published_results() -> Result<usize, String> {
             };
             let found = textbook.shortest_deadlock();
             let agrees = match (producers, consumers, capacity) {
+                // Its README prints these two traces, state by state, under v05.
                 (1, 2, 1) => found == Some(8),
                 (2, 2, 1) => found == Some(9),
-                // The tutorial gives these two in steps, which is one fewer than the states.
-                (2, 1, 1) => found == Some(8 + 1),
-                (4, 3, 3) => found == Some(46 + 1),
+                // These are the numbers in its R/SimBlockingQueue.csv, which has 8 and 9 for the two
+                // above, and so counts states. R/TraceLength.csv has one fewer for all four, and so
+                // counts steps. Under v10 the README gives those, as "length 8" and "46 states".
+                (2, 1, 1) => found == Some(9),
+                (4, 3, 3) => found == Some(47),
                 _ => found.is_none() == (2 * capacity >= producers + consumers),
             };
             if !agrees {

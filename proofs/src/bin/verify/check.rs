@@ -44,6 +44,8 @@ pub struct Evidence {
     pub executions: usize,
     /// Whether everything within `bound` was covered.
     pub complete: bool,
+    /// The run that was found, if that is what the check shows.
+    pub trace: Option<String>,
 }
 
 /// How much a passed check says, strongest first.
@@ -60,6 +62,8 @@ pub enum Strength {
     Sampled,
     /// Some behaviours, from a search that was cut short.
     Partial,
+    /// One behaviour, which shows something that the product does not promise.
+    Witnessed,
     /// Nothing about the product: the engine found a bug that was put there for it.
     Control,
 }

@@ -18,7 +18,7 @@ pub fn list(checks: &[Check]) -> String {
     align(checks.iter().map(line))
 }
 
-/// Every row, then a line for each claim, then the report of each failure, then the totals.
+/// Every row, then a line for each claim, then each trace and each failure's report, then the totals.
 pub fn table(outcome: &Outcome) -> String {
     let header = "CLAIM\tCHECK\tSTRENGTH\tENGINE\tTHREADS\tBOUND\tEXECUTIONS\tCOMPLETE".to_owned();
     let rows = outcome.rows.iter().map(table_row);
@@ -29,6 +29,7 @@ pub fn table(outcome: &Outcome) -> String {
             .chunk_by(|a, b| a.claim == b.claim)
             .map(claim_summary),
     ));
+    sections.extend(outcome.rows.iter().filter_map(trace));
     sections.extend(failures(&outcome.rows));
     sections.push(totals(outcome));
     sections.join("\n")
@@ -47,6 +48,7 @@ pub fn json(outcome: &Outcome) -> String {
             "bound": evidence.map(|evidence| &evidence.bound),
             "executions": evidence.map(|evidence| evidence.executions),
             "complete": evidence.map(|evidence| evidence.complete),
+            "trace": evidence.and_then(|evidence| evidence.trace.as_ref()),
             "failure": row.verdict.as_ref().err(),
             "seconds": row.seconds,
         })
@@ -87,6 +89,14 @@ fn claim_summary(rows: &[Row]) -> String {
         None => format!("{count} FAILED"),
     });
     format!("{}\t{}", rows[0].claim, Vec::from_iter(counts).join(", "))
+}
+
+fn trace(row: &Row) -> Option<String> {
+    let trace = row.verdict.as_ref().ok()?.trace.as_ref()?;
+    Some(format!(
+        "{}: the run that {} found\n{trace}",
+        row.claim, row.check.name
+    ))
 }
 
 /// Each distinct report once: a crash gives the same one to all the claims of its check.

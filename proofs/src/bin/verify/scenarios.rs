@@ -65,5 +65,6 @@ fn evidence(coverage: Coverage) -> Evidence {
         bound,
         executions: coverage.executions,
         complete,
+        trace: None,
     }
 }

@@ -25,11 +25,11 @@ pub fn checks() -> Vec<Check> {
             vec![search(bound, &setups); Goal::PROMISED.len()]
         }),
     });
-    let controls = [
-        control("one_waiter_can_starve", "Starvation", starvation),
-        control("published_deadlocks", "Baseline", published_deadlocks),
+    let stalls = [
+        stall("one_waiter_can_starve", "Starvation", starvation),
+        stall("published_deadlocks", "Baseline", published_deadlocks),
     ];
-    (proofs.into_iter().chain(searches).chain(controls)).collect()
+    (proofs.into_iter().chain(searches).chain(stalls)).collect()
 }
 
 /// Installs Z3 if one of `checks` needs it. A check's own output is not shown, so this comes first.
@@ -51,6 +51,7 @@ fn prove(subject: Subject, settings: &Settings) -> Vec<Verdict> {
             bound: "counts < 2^60".to_owned(),
             executions: proof.obligations(claim),
             complete: true,
+            trace: None,
         })
     };
     subject.claims().map(verdict).collect()
@@ -63,33 +64,42 @@ fn search(bound: String, setups: &[Setup]) -> Verdict {
         bound,
         executions: setups.iter().map(Setup::check).sum::<Result<_, _>>()?,
         complete: true,
+        trace: None,
     })
 }
 
-/// A check that passes by finding a stall. `find` gives its threads, bound and count.
-fn control(name: &str, claim: &str, find: fn() -> Result<(usize, String, usize), String>) -> Check {
-    let evidence = |(threads, bound, executions)| Evidence {
-        strength: Strength::Control,
-        threads: Some(threads),
-        bound,
-        executions,
-        complete: true,
-    };
+/// A check that passes by finding a stall.
+fn stall(name: &str, claim: &str, find: fn() -> Verdict) -> Check {
     Check {
         name: name.to_owned(),
         engine: SEARCH.to_owned(),
         claims: vec![claim.to_owned()],
-        run: Box::new(move |_| vec![find().map(evidence)]),
+        run: Box::new(move |_| vec![find()]),
     }
 }
 
-fn starvation() -> Result<(usize, String, usize), String> {
-    liveness::starvation(2, 1)?.ok_or("the search found no run that starves a sender")?;
-    Ok((3, "until a sender starves".to_owned(), 1))
+fn starvation() -> Verdict {
+    let (senders, receivers) = (2, 1);
+    let run = liveness::starvation(senders, receivers)?;
+    let run = run.ok_or("the search found no run that starves a sender")?;
+    Ok(Evidence {
+        strength: Strength::Witnessed,
+        threads: Some(senders + receivers),
+        bound: "until a sender starves".to_owned(),
+        executions: 1,
+        complete: true,
+        trace: Some(run.to_string()),
+    })
 }
 
-fn published_deadlocks() -> Result<(usize, String, usize), String> {
-    let compared = textbook::reproduce_published_results()?;
+fn published_deadlocks() -> Verdict {
     let most = textbook::LARGEST;
-    Ok((2 * most as usize, format!("capacity <= {most}"), compared))
+    Ok(Evidence {
+        strength: Strength::Control,
+        threads: Some(2 * most as usize),
+        bound: format!("capacity <= {most}"),
+        executions: textbook::reproduce_published_results()?,
+        complete: true,
+        trace: None,
+    })
 }

@@ -17,7 +17,7 @@ use crossbeam_utils::CachePadded;
 use crate::protocol::{Limits, Outlet, Place, Queued, Role, State, Wakes};
 use crate::store::Buffers;
 use crate::sync::{Backend, Deadline, Expired, Mutex, Pause, Unlock};
-use pace::{Hints, Stream};
+use pace::{Hints, Patience, Stream};
 
 /// What a queue or a pool keeps under the intake lock, besides the counts and the buffer.
 pub(crate) trait Annex {
@@ -103,7 +103,7 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
             outlet: CachePadded::new(Mutex::new(OutletHalf {
                 counts: Outlet::empty(),
                 buffer: VecDeque::new(),
-                stream: Stream::default(),
+                stream: Stream::new(limits.capacity),
             })),
             intake: CachePadded::new(Intake {
                 hints: Hints::default(),
@@ -166,12 +166,12 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
     ) -> Option<R> {
         let mut outlet = self.outlet.lock();
         if !outlet.counts.take_fast(count) {
-            let stream = outlet.stream.capacity().filter(|_| !outlet.counts.watch);
+            let stream = outlet.stream.spins().filter(|_| !outlet.counts.watch);
             drop(outlet);
-            if let Some(capacity) = stream
+            if let Some(spins) = stream
                 && deadline != Deadline::Now
             {
-                B::gather(capacity);
+                B::gather(spins);
             }
             return None;
         }
@@ -205,7 +205,7 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
     #[inline]
     pub(crate) fn until<R>(&self, mut body: impl FnMut(&mut Section<A>) -> Step<R>) -> R {
         let mut resumed = None;
-        let mut pauses = 0;
+        let mut patience = Patience::default();
         loop {
             let mut outlet_guard = self.outlet.lock();
             let mut intake_guard = self.intake.half.lock();
@@ -224,22 +224,22 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
                 annex: &mut intake.annex,
             });
             if batch > 0 && intake.counts.queued.intake == 0 {
-                (outlet.stream).note_swap(batch, intake.counts.limits.capacity, resumed.is_some());
+                (outlet.stream).note_swap::<B>(batch, resumed.is_some());
             }
             match step {
                 Step::Done(result) => {
                     let wakes = self.settle(outlet, intake, None);
-                    drop((intake_guard, outlet_guard));
+                    drop(intake_guard);
+                    drop(outlet_guard);
                     self.notify(wakes);
                     return result;
                 }
-                Step::Wait(role, _) if pauses < B::patience() => {
+                Step::Wait(role, _) if patience.lasts::<B>(intake.counts.accepted) => {
                     intake.counts.pause(role);
                     let wakes = self.settle(outlet, intake, Some(role));
-                    let accepted = intake.counts.accepted;
                     drop((intake_guard, outlet_guard));
                     self.notify(wakes);
-                    (resumed, pauses) = (Some(role), self.pause(role, pauses, accepted));
+                    (resumed, patience.round) = (Some(role), self.pause(role, &patience));
                 }
                 // Until: what `role` waits for may hold, or the timeout ends.
                 // Woken by: `settle`, or a fast put. `watch` turns fast takes into sections.
@@ -250,13 +250,14 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
                     drop(outlet_guard);
                     self.notify(wakes);
                     drop(B::wait(self.condvar(role), intake_guard, timeout));
-                    (resumed, pauses) = (Some(role), 0);
+                    (resumed, patience) = (Some(role), Patience::default());
                 }
             }
         }
     }
 
-    fn pause(&self, role: Role, round: u32, accepted: u64) -> u32 {
+    fn pause(&self, role: Role, patience: &Patience) -> u32 {
+        let (round, accepted) = (patience.round, patience.accepted);
         B::pause(Pause {
             // Round 0 is a spin. A sender has had its spin, and the last two wait too long for one.
             round: round.max(u32::from(!matches!(role, Role::Receiver | Role::Offerer))),

@@ -1,7 +1,9 @@
 //! When a monitor's threads pause. This is about speed alone: no decision depends on it.
 
+use std::time::Duration;
+
 use crate::protocol::{Phase, Role, State};
-use crate::sync::Hint;
+use crate::sync::{Backend, Hint};
 
 /// What pausing threads watch.
 #[derive(Default)]
@@ -39,32 +41,79 @@ impl Hints {
     }
 }
 
-/// Whether receivers are outrunning a stream of items. They then let a batch gather before each
-/// swap, since a swap costs the senders as much as dozens of items.
-#[derive(Default)]
+/// How long receivers that outrun a stream of items let a batch gather before each swap. A swap
+/// costs the senders as much as dozens of items, and a wait too long leaves them idle. What is best
+/// depends on the senders and on the distance between the cores, so it is found by trial.
 pub(super) struct Stream {
-    /// For how many more swaps to believe it.
+    /// For how many more swaps to believe in the stream.
+    trust: u8,
+    /// An index of [`SPINS`].
+    level: u8,
+    /// Whether this trial waits longer than the last.
+    longer: bool,
     swaps: u8,
-    capacity: u64,
+    items: u64,
+    since: Duration,
+    last_nanos_per_item: f32,
 }
 
+const SPINS: [u32; 11] = [2, 4, 8, 12, 20, 32, 48, 72, 112, 168, 256];
+const SWAPS_PER_TRIAL: u8 = 16;
+/// A longer wait adds latency, so it must be this much faster.
+const WORTHWHILE: f32 = 1.02;
+
 impl Stream {
+    pub(super) fn new(capacity: u64) -> Self {
+        let shorter = SPINS
+            .iter()
+            .filter(|&&spins| u64::from(spins) < capacity.min(192) / 4);
+        Stream {
+            trust: 0,
+            level: shorter.count() as u8,
+            longer: false,
+            swaps: 0,
+            items: 0,
+            since: Duration::ZERO,
+            last_nanos_per_item: f32::INFINITY,
+        }
+    }
+
     /// After a section that swapped `batch` items into the outlet. Only a receiver that had to wait
     /// knows that the sender is another thread.
     #[inline]
-    pub(super) fn note_swap(&mut self, batch: u64, capacity: u64, waited: bool) {
-        self.capacity = capacity;
-        self.swaps = match batch {
+    pub(super) fn note_swap<B: Backend>(&mut self, batch: u64, waited: bool) {
+        self.trust = match batch {
             1 => 0,
             _ if waited => u8::MAX,
-            _ => self.swaps.saturating_sub(1),
+            _ => self.trust.saturating_sub(1),
         };
+        self.items += batch;
+        self.swaps += u8::from(self.trust > 0);
+        if self.swaps == SWAPS_PER_TRIAL {
+            self.next_trial(B::now());
+        }
     }
 
-    /// The queue's capacity, if a batch should be let gather.
+    #[cold]
+    fn next_trial(&mut self, now: Duration) {
+        let nanos_per_item = (now - self.since).as_nanos() as f32 / self.items as f32;
+        let (short, long) = match self.longer {
+            true => (self.last_nanos_per_item, nanos_per_item),
+            false => (nanos_per_item, self.last_nanos_per_item),
+        };
+        self.longer = self.level == 0 || long * WORTHWHILE < short;
+        self.level = match self.longer {
+            true => (self.level + 1).min(SPINS.len() as u8 - 1),
+            false => self.level - 1,
+        };
+        (self.swaps, self.items, self.since) = (0, 0, now);
+        self.last_nanos_per_item = nanos_per_item;
+    }
+
+    /// For how many spins a batch should be let gather.
     #[inline]
-    pub(super) fn capacity(&self) -> Option<u64> {
-        (self.swaps > 0).then_some(self.capacity)
+    pub(super) fn spins(&self) -> Option<u32> {
+        (self.trust > 0).then(|| SPINS[usize::from(self.level)])
     }
 }
 
@@ -77,6 +126,32 @@ pub(super) fn room_comes_soon(counts: &State<u64>, count: u64) -> bool {
 
 /// Whether a long pause, which began when `accepted` had that value, held the other threads up.
 pub(super) fn has_stalled(counts: &State<u64>, role: Role, accepted: u64) -> bool {
-    let workers_have_work = role == Role::Sender && counts.receivers.waiting == 0;
-    !workers_have_work && counts.accepted - accepted <= 2 * counts.limit().clamp(16, 2048)
+    let others_work = counts.busy > 0 || role == Role::Sender && counts.receivers.waiting == 0;
+    !others_work && counts.accepted - accepted <= 2 * counts.limit().clamp(16, 2048)
+}
+
+/// How much of the backend's patience one call has used.
+#[derive(Default)]
+pub(super) struct Patience {
+    pub(super) round: u32,
+    /// How many items had been accepted at its last look.
+    pub(super) accepted: u64,
+    refunds: u8,
+}
+
+const MAX_REFUNDS: u8 = 8;
+/// Items in one pause that show a sender and a receiver running side by side.
+const BRISK: u64 = 4;
+
+impl Patience {
+    /// Whether to pause rather than sleep. A thread that keeps losing items or room to its rivals
+    /// stays awake for longer: asleep, it would cost the winners a system call at once.
+    #[inline]
+    pub(super) fn lasts<B: Backend>(&mut self, accepted: u64) -> bool {
+        if self.round > 1 && accepted - self.accepted >= BRISK && self.refunds < MAX_REFUNDS {
+            (self.round, self.refunds) = (1, self.refunds + 1);
+        }
+        self.accepted = accepted;
+        self.round < B::patience()
+    }
 }

@@ -30,7 +30,7 @@ impl<T> Buffers<'_, T> {
         self.front_with(place, memory::swap_with_itself)
     }
 
-    #[inline]
+    #[inline(always)]
     fn front_with(&mut self, place: Place, touch: impl Touch<T>) -> &mut VecDeque<T> {
         if place == Place::Intake {
             // Only tombstones can be left. The conversions move no item.

@@ -14,6 +14,7 @@ mod inspect;
 mod local;
 mod mutex;
 mod standard;
+mod yielding;
 
 use std::io;
 use std::time::Duration;
@@ -108,9 +109,8 @@ pub trait Backend: Sized + 'static {
         false
     }
 
-    /// Lets a moment pass before a receiver leaves the fast path, so that more items gather in a
-    /// queue of this capacity.
-    fn gather(_capacity: u64) {}
+    /// Lets this many spins pass before a receiver leaves the fast path, so that more items gather.
+    fn gather(_spins: u32) {}
 
     /// Shows a monitor to a checker, just before each release of its locks. The condition
     /// variables are in the order of `protocol::Role`, and tell one monitor from another.

@@ -1,10 +1,9 @@
 //! A backend's lock together with the data that it guards.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{self, PoisonError};
+use std::sync::{self, PoisonError, TryLockError};
 
-use super::Backend;
-use super::backoff::{lock_contended, try_lock};
+use super::{Backend, backoff};
 
 /// Mutual exclusion on any [`Backend`], without poisoning.
 ///
@@ -56,10 +55,25 @@ impl<T, B: Backend> Mutex<T, B> {
     #[inline]
     fn guard<'a>(&'a self, held: B::Held<'a>) -> Guard<'a, T, B> {
         Guard {
-            data: try_lock(&self.data).unwrap_or_else(|| lock_contended(&self.data)),
+            data: self.try_data().unwrap_or_else(|| self.await_data()),
             held,
             mutex: self,
         }
+    }
+
+    #[inline]
+    fn try_data(&self) -> Option<sync::MutexGuard<'_, T>> {
+        match self.data.try_lock() {
+            Ok(data) => Some(data),
+            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        }
+    }
+
+    #[cold]
+    fn await_data(&self) -> sync::MutexGuard<'_, T> {
+        backoff::retry(|| self.try_data())
+            .unwrap_or_else(|| self.data.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 

@@ -1,0 +1,53 @@
+//! Giving the core to another thread, for as long as that is likely to be one of ours.
+//!
+//! A busy thread that gets a core from a yield keeps it for a whole time slice, but one that a
+//! sleeper's wakeup interrupts does not. So beside a busy process nobody yields.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread;
+
+use super::{Backend, Std};
+
+// All times here are in microseconds.
+const LONG_YIELD: u64 = 1_000;
+const LONG_RUN: u64 = LONG_YIELD / 4;
+/// One stall may be the host's doing. A second within this time starts a ban.
+const RECURRENCE: u64 = 20_000;
+/// Long enough that finding out again, at the cost of a time slice, takes about 1% of the time.
+const BAN: u64 = 250_000;
+
+thread_local!(static RUNNING_SINCE: Cell<u64> = const { Cell::new(0) });
+
+/// When one of our threads last stepped aside after a long run, which explains a long yield.
+static LONG_RUN_ENDED: AtomicU64 = AtomicU64::new(0);
+/// The end of the last stall, or of the ban that it started.
+static NO_YIELD_UNTIL: AtomicU64 = AtomicU64::new(0);
+
+/// Yields, unless that is banned. `has_stalled` says whether a long yield held others up.
+pub(super) fn try_yield(has_stalled: &dyn Fn() -> bool) -> bool {
+    let (start, allowed_since) = (now(), NO_YIELD_UNTIL.load(Relaxed));
+    if start < allowed_since {
+        return false;
+    }
+    let ((), away) = step_aside(start, thread::yield_now);
+    if away > LONG_YIELD && LONG_RUN_ENDED.load(Relaxed) < start && has_stalled() {
+        let recurs = allowed_since > 0 && start - allowed_since < RECURRENCE;
+        NO_YIELD_UNTIL.fetch_max(start + away + if recurs { BAN } else { 0 }, Relaxed);
+    }
+    true
+}
+
+/// Runs a yield or a sleep that begins at `start`, and says how long it took.
+pub(super) fn step_aside<T>(start: u64, wait: impl FnOnce() -> T) -> (T, u64) {
+    if start - RUNNING_SINCE.get() > LONG_RUN {
+        LONG_RUN_ENDED.store(start, Relaxed);
+    }
+    let result = wait();
+    RUNNING_SINCE.set(now());
+    (result, RUNNING_SINCE.get() - start)
+}
+
+pub(super) fn now() -> u64 {
+    Std::now().as_micros() as u64
+}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Accepted, OnFull, Reason, Rejected, Section, Shared, context};
-use crate::job::{Job, Request, Tracked, tracked_in};
+use crate::job::{Request, Tracked, tracked_in};
 use crate::monitor::Step;
 use crate::panic::{catch, discard};
 use crate::protocol::{Origin, Refusal, Role};
@@ -17,25 +17,31 @@ pub(crate) struct Options {
     pub(super) priority: i32,
     /// How long to wait for room. `None` follows the pool's policy.
     pub(super) max_wait: Option<Deadline>,
+    /// A timer that is due was accepted when it was made, so no refusal of it is a rejection.
+    is_due: bool,
 }
 
 impl Options {
     pub(crate) const DEFAULT: Options = Options::waiting(None);
     pub(crate) const TRY: Options = Options::waiting(Some(Deadline::Now));
     pub(crate) const BLOCK: Options = Options::waiting(Some(Deadline::Never));
+    pub(crate) const DUE: Options = Options {
+        is_due: true,
+        ..Options::BLOCK
+    };
 
     const fn waiting(max_wait: Option<Deadline>) -> Options {
         Options {
             priority: 0,
             max_wait,
+            is_due: false,
         }
     }
 }
 
 /// One submission on the slow path.
 struct Submission<'a, R> {
-    /// Builds the request. It is called only once the request will not be handed back.
-    build: &'a mut dyn FnMut() -> Accepted<R>,
+    build: Build<'a, R>,
     tracked: Option<&'a dyn Tracked>,
     priority: i32,
     origin: Origin,
@@ -43,6 +49,9 @@ struct Submission<'a, R> {
     deadline: Deadline,
     overflow: Overflow<'a, R>,
 }
+
+/// Builds the request once it will not be handed back, with its ticket if it is entering the queue.
+type Build<'a, R> = &'a mut dyn FnMut(Option<Ticket>) -> Accepted<R>;
 
 /// What becomes of a request for which there is no room.
 enum Overflow<'a, R> {
@@ -56,7 +65,7 @@ enum Overflow<'a, R> {
 /// What a section decided.
 enum Decision<R> {
     /// The request is queued, and the evicted task must be dropped.
-    Queued(Seated, Option<Accepted<R>>),
+    Queued(Option<Accepted<R>>),
     Overflowed,
     /// The task was cancelled before there was room for it.
     Cancelled,
@@ -64,59 +73,69 @@ enum Decision<R> {
     Refused(Reason),
 }
 
-/// The ticket of a task that turned out to be cancelled already, and must give its place back.
-#[must_use]
-struct Seated(Option<Ticket>);
-
 impl<R: Request, B: Backend> Shared<R, B> {
+    /// Submits a request that already exists, and so may have a handle that knows no place yet. If
+    /// `tracked` is that task, then a cancel ends the wait for room.
+    #[inline]
+    pub(crate) fn send(
+        self: &Arc<Self>,
+        request: R,
+        options: Options,
+        tracked: Option<&dyn Tracked>,
+    ) -> Result<(), Rejected<R>> {
+        let mut cancelled = None;
+        let seat = |mut request, ticket: Option<Ticket>| {
+            if let Some(Some(task)) = tracked_in(&mut request) {
+                cancelled = ticket.filter(|&ticket| !task.seat(&self.home, ticket));
+            }
+            request
+        };
+        self.submit(request, seat, options, tracked)?;
+        if let Some(ticket) = cancelled {
+            discard(self.dequeue(ticket));
+        }
+        Ok(())
+    }
+
     /// Submits `payload`, which `wrap` turns into a request only once it cannot be handed back. If it
-    /// stands for a `tracked` task, then a cancel of that task ends the wait for room.
+    /// is entering the queue, `wrap` runs under the lock and is given the ticket.
     #[inline]
     pub(crate) fn submit<P>(
         self: &Arc<Self>,
         payload: P,
-        wrap: impl Fn(P) -> R,
+        mut wrap: impl FnMut(P, Option<Ticket>) -> R,
         options: Options,
         tracked: Option<&dyn Tracked>,
     ) -> Result<(), Rejected<P>> {
-        let accept = |(payload, span)| Accepted {
-            request: wrap(payload),
+        let mut accept = |(payload, span), ticket| Accepted {
+            request: wrap(payload, ticket),
             span,
         };
         let mut load = (payload, Span::current());
         if options.priority == 0 {
-            let pushed = self.monitor.put_fast(
-                1,
-                options.max_wait.unwrap_or(Deadline::Never),
-                load,
-                |load, buffer, number| {
-                    let (mut seated, ticket) = (Seated(None), Ticket::new(0, number));
-                    push(buffer, || {
-                        let mut task = accept(load);
-                        seated = self.seat(&mut task, ticket);
-                        Entry::new(ticket, task)
-                    });
-                    seated
-                },
-            );
-            match pushed {
-                Ok(seated) => {
-                    self.confirm(seated);
-                    return Ok(());
-                }
+            let deadline = options.max_wait.unwrap_or(Deadline::Never);
+            let put = |load, buffer: &mut Vec<_>, number| {
+                let ticket = Ticket::new(0, number);
+                push(buffer, || Entry::new(ticket, accept(load, Some(ticket))));
+            };
+            match self.monitor.put_fast(1, deadline, load, put) {
+                Ok(()) => return Ok(()),
                 Err(unsent) => load = unsent,
             }
         }
         let mut load = Some(load);
         let mut take = || load.take().expect("a submission has one fate");
-        let admitted = self.submit_slow(&mut || accept(take()), options, tracked);
-        admitted.map_err(|reason| self.refuse(take().0, reason))
+        let admitted = self.submit_slow(&mut |ticket| accept(take(), ticket), options, tracked);
+        admitted.map_err(|reason| match options.is_due {
+            true => Rejected::new(take().0, reason),
+            false => self.refuse(take().0, reason),
+        })
     }
 
     #[inline(never)]
     fn submit_slow(
         self: &Arc<Self>,
-        build: &mut dyn FnMut() -> Accepted<R>,
+        build: Build<R>,
         options: Options,
         tracked: Option<&dyn Tracked>,
     ) -> Result<(), Reason> {
@@ -131,11 +150,10 @@ impl<R: Request, B: Backend> Shared<R, B> {
                 Decision::NeedsThread => continue,
                 Decision::Cancelled => {}
                 Decision::Refused(reason) => return Err(reason),
-                Decision::Overflowed => self.overflow((submission.build)(), &submission.overflow),
-                Decision::Queued(seated, evicted) => {
-                    self.confirm(seated);
-                    discard(evicted);
+                Decision::Overflowed => {
+                    self.overflow((submission.build)(None), &submission.overflow)
                 }
+                Decision::Queued(evicted) => discard(evicted),
             }
             return Ok(());
         }
@@ -144,7 +162,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
     /// Turns the policy and the options into a wait, and what to do after it.
     fn plan<'a>(
         &'a self,
-        build: &'a mut dyn FnMut() -> Accepted<R>,
+        build: Build<'a, R>,
         options: Options,
         tracked: Option<&'a dyn Tracked>,
     ) -> Submission<'a, R> {
@@ -179,7 +197,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
     fn decide(&self, section: &mut Section<R, B>, new: &mut Submission<R>) -> Step<Decision<R>> {
         let ticket = Ticket::new(new.priority, section.counts.accepted);
         Step::Done(match section.counts.put(new.origin, ticket.place(), 1) {
-            Ok(_) => Decision::Queued(self.enqueue(section, new, ticket), None),
+            Ok(_) => Self::enqueue(section, new, ticket, None),
             Err(Refusal::Closed) => Decision::Refused(Reason::ShutDown),
             Err(Refusal::NeedsThread) => Decision::NeedsThread,
             Err(_) if new.tracked.is_some_and(Tracked::is_cancelled) => Decision::Cancelled,
@@ -210,7 +228,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
         {
             let evicted = ranked.evict(&mut section.buffers, place);
             counts.exchange(place, ticket.place());
-            return Decision::Queued(self.enqueue(section, new, ticket), Some(evicted));
+            return Self::enqueue(section, new, ticket, Some(evicted));
         }
         Decision::Overflowed
     }
@@ -232,7 +250,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
         let (spawned, decision) = self.start_worker(&mut growing, |section| {
             let ticket = Ticket::new(new.priority, section.counts.accepted);
             match section.counts.put_after_spawn(new.origin, ticket.place()) {
-                Ok(()) => Decision::Queued(self.enqueue(section, new, ticket), None),
+                Ok(()) => Self::enqueue(section, new, ticket, None),
                 Err(Refusal::Closed) => Decision::Refused(Reason::ShutDown),
                 Err(_) => Decision::NeedsThread,
             }
@@ -246,30 +264,14 @@ impl<R: Request, B: Backend> Shared<R, B> {
 
     /// Stores a request that the counts have accepted.
     fn enqueue(
-        &self,
         section: &mut Section<R, B>,
         new: &mut Submission<R>,
         ticket: Ticket,
-    ) -> Seated {
-        let mut task = (new.build)();
-        let seated = self.seat(&mut task, ticket);
+        evicted: Option<Accepted<R>>,
+    ) -> Decision<R> {
+        let task = (new.build)(Some(ticket));
         (section.annex.ranked).put(&mut section.buffers, ticket, task);
-        seated
-    }
-
-    #[inline]
-    fn seat(&self, task: &mut Accepted<R>, ticket: Ticket) -> Seated {
-        match tracked_in(&mut task.request) {
-            Some(Some(tracked)) if !tracked.seat(&self.home, ticket) => Seated(Some(ticket)),
-            _ => Seated(None),
-        }
-    }
-
-    #[inline]
-    fn confirm(&self, Seated(cancelled): Seated) {
-        if let Some(ticket) = cancelled {
-            discard(self.dequeue(ticket));
-        }
+        Decision::Queued(evicted)
     }
 
     fn overflow(&self, task: Accepted<R>, overflow: &Overflow<R>) {
@@ -296,17 +298,5 @@ impl<R: Request, B: Backend> Shared<R, B> {
         );
         self.monitor.peek(|_, books| books.tally.rejected += 1);
         Rejected::new(payload, reason)
-    }
-}
-
-impl<B: Backend> Shared<Job, B> {
-    /// Submits what the pool has already accepted once: a timer that is due. It waits for room.
-    pub(crate) fn submit_due(self: &Arc<Self>, task: &Arc<dyn Tracked>) -> Result<(), Reason> {
-        let mut span = Some(Span::current());
-        let mut build = || Accepted {
-            request: Job::tracked(task.clone()),
-            span: span.take().expect("a submission has one fate"),
-        };
-        self.submit_slow(&mut build, Options::BLOCK, Some(&**task))
     }
 }

@@ -5,7 +5,7 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::job::Tracked;
+use crate::job::{Cause, Tracked};
 use crate::sync::{Backend, Deadline, Expired, Mutex};
 
 /// Nothing here calls a task or drops its closure, so a task may hold its own lock while it calls.
@@ -27,6 +27,8 @@ pub(crate) struct AgendaKey {
 struct State {
     waiting: BTreeMap<AgendaKey, Arc<dyn Tracked>>,
     periodic: BTreeMap<u64, Arc<dyn Tracked>>,
+    /// The timer that the timer thread is submitting.
+    due: Option<Arc<dyn Tracked>>,
     timers_made: u64,
     attended: bool,
     closed: bool,
@@ -116,6 +118,7 @@ impl<B: Backend> Agenda<B> {
     /// Waits for the next timer to be due. `None` once the agenda is closed.
     pub(crate) fn next_due(&self) -> Option<Arc<dyn Tracked>> {
         let mut state = self.state.lock();
+        state.due = None;
         while !state.closed {
             let mut deadline = match state.waiting.first_key_value() {
                 Some((first, _)) if first.due != Duration::MAX => Deadline::At(first.due),
@@ -125,22 +128,27 @@ impl<B: Backend> Agenda<B> {
             // Woken by: the timeout, `insert` and `close`, which make their change under this lock.
             match deadline.timeout::<B>() {
                 Ok(timeout) => state = B::wait(&self.changed, state, timeout),
-                Err(Expired) => return state.waiting.pop_first().map(|(_, task)| task),
+                Err(Expired) => {
+                    state.due = state.waiting.pop_first().map(|(_, task)| task);
+                    return state.due.clone();
+                }
             }
         }
         None
     }
 
     /// Refuses new timers, ends the timer thread, and returns the tasks to cancel.
-    pub(super) fn close(&self) -> impl Iterator<Item = Arc<dyn Tracked>> + use<B> {
+    pub(super) fn close(&self) -> impl Iterator<Item = (Arc<dyn Tracked>, Cause)> + use<B> {
         let mut state = self.state.lock();
         state.closed = true;
         let (waiting, periodic) = (
             mem::take(&mut state.waiting),
             mem::take(&mut state.periodic),
         );
+        let due = state.due.take().map(|task| (task, Cause::Unqueued));
         drop(state);
         B::notify_one(&self.changed);
-        waiting.into_values().chain(periodic.into_values())
+        let timers = waiting.into_values().chain(periodic.into_values());
+        timers.map(|task| (task, Cause::Pool)).chain(due)
     }
 }

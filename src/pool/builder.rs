@@ -189,7 +189,7 @@ impl<R: Request, B: Backend> Builder<R, B> {
         let books = Books {
             ranked: Ranked::new(),
             spare_since: VecDeque::new(),
-            last_exited: None,
+            exited: Vec::new(),
             tally: Tally::default(),
         };
         let shared = Arc::new_cyclic(|home: &Weak<Shared<R, B>>| Shared {

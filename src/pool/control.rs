@@ -1,5 +1,6 @@
 //! Resizing a pool, waiting for it, and ending it.
 
+use std::mem;
 use std::time::Duration;
 
 use super::builder::check_threads;
@@ -123,6 +124,8 @@ impl<R: Request, B: Backend> Client<R, B> {
         let pool = &self.shared;
         let removed = pool.monitor.once(|section| {
             section.counts.abort();
+            // In this section, so that a task sees the refusals and the request to stop together.
+            pool.stopping.raise();
             let mut removed = section.annex.ranked.take_all(&mut section.buffers);
             // A task with a handle is counted by whoever cancels it.
             let handles = (removed.iter_mut()).filter_map(|task| tracked_in(&mut task.request));
@@ -130,8 +133,6 @@ impl<R: Request, B: Backend> Client<R, B> {
             section.annex.tally.cancelled += (removed.len() - handles) as u64;
             removed
         });
-        // Only now, or a task that stops at once would leave its worker free to start the next.
-        pool.stopping.raise();
         self.cancel_timers();
         let mut requests: Vec<R> = removed.into_iter().map(|task| task.request).collect();
         requests.retain_mut(|request| {
@@ -186,9 +187,8 @@ impl<R: Request, B: Backend> Client<R, B> {
             false => Step::Wait(Role::Done, None),
         });
         let _reaping = self.shared.reaping.lock();
-        if let Some(last) = monitor.peek(|_, books| books.last_exited.take()) {
-            B::join(last);
-        }
+        let exited = monitor.peek(|_, books| mem::take(&mut books.exited));
+        exited.into_iter().for_each(B::join);
         Ok(())
     }
 
@@ -211,8 +211,8 @@ impl<R: Request, B: Backend> Client<R, B> {
     }
 
     fn cancel_timers(&self) {
-        for task in self.shared.agenda.close() {
-            task.cancel(Cause::Pool);
+        for (task, cause) in self.shared.agenda.close() {
+            task.cancel(cause);
         }
     }
 }

@@ -20,6 +20,11 @@ impl<R: Request, B: Backend> Shared<R, B> {
         Some(task)
     }
 
+    /// Whether some queued task has no idle worker on its way to it.
+    pub(crate) fn has_backlog(&self) -> bool {
+        self.monitor.once(|section| section.counts.has_backlog())
+    }
+
     /// Runs a task outside the worker loop.
     pub(super) fn run_here(&self, task: Accepted<R>) {
         let outcome = context::in_pool::<B, _>(self.stopping.clone(), || self.run(task));

@@ -52,7 +52,7 @@ pub(crate) struct Shared<R: Request, B: Backend> {
     monitor: Monitor<Books<R, B>, B>,
     /// Held across each spawn and each change of the limits. Counts the workers ever spawned.
     growth: Mutex<u64, B>,
-    /// Held by the `join` that is waiting for the last thread, so that the others wait too.
+    /// Held by the `join` that is waiting for the threads to exit, so that the others wait too.
     reaping: Mutex<(), B>,
     /// Raised by `shutdown_now`.
     stopping: Arc<Flag<B>>,
@@ -82,8 +82,8 @@ struct Books<R, B: Backend> {
     ranked: Ranked<Accepted<R>>,
     /// For each surplus worker, since when the pool has done without it. The oldest comes first.
     spare_since: VecDeque<Duration>,
-    /// The last thread to leave. It joins the one that left before it.
-    last_exited: Option<B::JoinHandle>,
+    /// The threads that have left, and that nobody is joining yet.
+    exited: Vec<B::JoinHandle>,
     tally: Tally,
 }
 

@@ -1,14 +1,15 @@
-//! Starting the pool's threads.
+//! Starting the pool's threads, and leaving them to be joined.
 //!
 //! A thread is spawned first and counted afterwards, so a spawn that fails strands no task. Until
 //! it is counted it waits at a gate of its own.
 
-use std::io;
 use std::sync::Arc;
+use std::{io, mem};
 
 use super::{Reason, Section, Shared, context};
 use crate::job::Request;
 use crate::panic::{catch, discard};
+use crate::protocol::Phase;
 use crate::sync::{Backend, Guard, Mutex};
 use crate::trace::event;
 
@@ -78,7 +79,7 @@ impl<B: Backend> Entrant<B> {
     /// Arrives, and waits to be counted. `None` if the spawner has given up on this thread.
     fn pass(self) -> Option<B::JoinHandle> {
         self.0.advance(Stage::is_spawned, Stage::Arrived);
-        match std::mem::replace(&mut *self.0.wait_while(Stage::is_arrived), Stage::Shut) {
+        match mem::replace(&mut *self.0.wait_while(Stage::is_arrived), Stage::Shut) {
             Stage::Open(own_thread) => Some(own_thread),
             _ => None,
         }
@@ -153,11 +154,11 @@ impl<R: Request, B: Backend> Shared<R, B> {
         }
         let spawned = self.spawn("timer", move |pool, own_thread| {
             body(pool);
-            let predecessor = pool.monitor.once(|section| {
+            let predecessors = pool.monitor.once(|section| {
                 section.counts.end_helper();
-                section.annex.last_exited.replace(own_thread)
+                Self::leave(section, own_thread)
             });
-            predecessor.into_iter().for_each(B::join);
+            predecessors.into_iter().for_each(B::join);
         });
         let Ok(thread) = spawned.and_then(Spawned::await_arrival) else {
             self.monitor.once(|section| section.counts.end_helper());
@@ -166,6 +167,17 @@ impl<R: Request, B: Backend> Shared<R, B> {
         self.agenda.attend();
         thread.admit();
         Ok(())
+    }
+
+    /// Leaves an exiting thread's handle behind, and returns the threads that it must join, so that
+    /// handles do not pile up. After a shutdown `join` takes them all, and threads end side by side.
+    pub(super) fn leave(section: &mut Section<R, B>, own: B::JoinHandle) -> Vec<B::JoinHandle> {
+        let predecessors = match section.counts.phase {
+            Phase::Open => mem::take(&mut section.annex.exited),
+            Phase::Draining | Phase::Closed => Vec::new(),
+        };
+        section.annex.exited.push(own);
+        predecessors
     }
 
     fn spawn_worker(self: &Arc<Self>, growing: &mut Growing<B>) -> io::Result<Spawned<B>> {

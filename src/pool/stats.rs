@@ -62,9 +62,8 @@ impl Tally {
         self.largest = self.largest.max(threads);
     }
 
-    /// For a run that panicked or was skipped.
     pub(super) fn note_worker_run(&mut self, outcome: Outcome) {
-        self.incomplete += 1;
+        self.incomplete += u64::from(outcome != Outcome::Completed);
         self.panicked += u64::from(outcome == Outcome::Panicked);
     }
 
@@ -89,8 +88,7 @@ impl<R: Request, B: Backend> Client<R, B> {
                 largest: tally.largest as usize,
                 active: counts.busy as usize,
                 queued: counts.queued.total() as usize,
-                // A worker notes a panic a moment before its task counts as finished.
-                completed: finished.saturating_sub(tally.incomplete) + tally.completed_in_place,
+                completed: finished - tally.incomplete + tally.completed_in_place,
                 panicked: tally.panicked,
                 cancelled: tally.cancelled,
                 rejected: tally.rejected,

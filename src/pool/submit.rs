@@ -1,6 +1,5 @@
 //! The calls that submit a task with no handle.
 
-use std::convert::identity;
 use std::fmt;
 use std::time::Duration;
 
@@ -122,9 +121,7 @@ impl<R: Request, B: Backend> Task<'_, R, B> {
     /// Hands the request back, with the [`Reason`](crate::Reason).
     #[inline]
     pub fn send(self, request: R) -> Result<(), Rejected<R>> {
-        self.client
-            .shared
-            .submit(request, identity, self.options, None)
+        self.client.shared.send(request, self.options, None)
     }
 }
 
@@ -137,10 +134,10 @@ impl<B: Backend> Task<'_, Job, B> {
     pub fn execute<F: FnOnce() + Send + 'static>(self, f: F) -> Result<(), Rejected<F>> {
         let pool = &self.client.shared;
         if Job::is_inline::<F>() {
-            return pool.submit(f, Job::new, self.options, None);
+            return pool.submit(f, |f, _| Job::new(f), self.options, None);
         }
         // Boxed here, or it would be allocated under the lock.
-        let submitted = pool.submit(Box::new(f), Job::new, self.options, None);
+        let submitted = pool.submit(Box::new(f), |f, _| Job::new(f), self.options, None);
         submitted.map_err(|refused| refused.map(|f| *f))
     }
 }

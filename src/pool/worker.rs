@@ -15,36 +15,43 @@ use crate::trace::event;
 /// What ends a worker's search for a task.
 enum Found<R, B: Backend> {
     Task(Accepted<R>),
-    /// The worker has retired, and must join this thread, which left before it.
-    Exit(Option<B::JoinHandle>),
+    /// The worker has retired, and must join these threads, which left before it.
+    Exit(Vec<B::JoinHandle>),
 }
 
 impl<R: Request, B: Backend> Shared<R, B> {
     /// The life of a worker that is already counted in `threads`.
     pub(super) fn work(self: &Arc<Self>, own_thread: B::JoinHandle) {
         let mut own_thread = Some(own_thread);
-        let predecessor = context::as_worker::<B, _>(self.id, self.stopping.clone(), || {
-            let mut busy = false;
+        let predecessors = context::as_worker::<B, _>(self.id, self.stopping.clone(), || {
+            let mut ended = None;
             loop {
-                match self.find_task(busy, &mut own_thread) {
-                    Found::Task(task) => self.run_as_worker(task),
-                    Found::Exit(predecessor) => return predecessor,
+                let mut outcome = match self.find_task(ended, &mut own_thread) {
+                    Found::Task(task) => self.run(task),
+                    Found::Exit(predecessors) => return predecessors,
+                };
+                // The counts tell how many tasks completed. Any other outcome needs a section.
+                while outcome == Outcome::Completed
+                    && let Some(task) = self.monitor.take_fast(1, Deadline::Never, pop_task)
+                {
+                    outcome = self.run(task);
                 }
-                while let Some(task) = self.monitor.take_fast(1, Deadline::Never, pop_task) {
-                    self.run_as_worker(task);
-                }
-                busy = true;
+                ended = Some(outcome);
             }
         });
-        predecessor.into_iter().for_each(B::join);
+        predecessors.into_iter().for_each(B::join);
     }
 
-    /// Waits for a task or a reason to exit. `busy` says that the worker has just ended a task.
-    fn find_task(&self, mut busy: bool, own_thread: &mut Option<B::JoinHandle>) -> Found<R, B> {
+    /// Waits for a task or a reason to exit. `ended` is the outcome of the task that it held.
+    fn find_task(
+        &self,
+        mut ended: Option<Outcome>,
+        own_thread: &mut Option<B::JoinHandle>,
+    ) -> Found<R, B> {
         self.monitor.until(|section| {
-            if busy {
+            if let Some(outcome) = ended.take() {
                 section.counts.finish();
-                busy = false;
+                section.annex.tally.note_worker_run(outcome);
             }
             match section.counts.assign() {
                 Next::Run(Source::Queued(place)) => {
@@ -62,11 +69,8 @@ impl<R: Request, B: Backend> Shared<R, B> {
                 },
                 Next::Retire => {}
             }
-            let last_exited = &mut section.annex.last_exited;
-            Step::Done(Found::Exit(std::mem::replace(
-                last_exited,
-                own_thread.take(),
-            )))
+            let own_thread = own_thread.take().expect("a worker exits once");
+            Step::Done(Found::Exit(Self::leave(section, own_thread)))
         })
     }
 
@@ -81,16 +85,8 @@ impl<R: Request, B: Backend> Shared<R, B> {
         }
     }
 
-    #[inline(always)] // Moving a job costs more than running an empty one.
-    fn run_as_worker(&self, task: Accepted<R>) {
-        let outcome = self.run(task);
-        if outcome != Outcome::Completed {
-            (self.monitor).peek(|_, books| books.tally.note_worker_run(outcome));
-        }
-    }
-
     /// Runs a task on this thread, and contains whatever it does.
-    #[inline(always)]
+    #[inline(always)] // Moving a job costs more than running an empty one.
     pub(super) fn run(&self, Accepted { request, span }: Accepted<R>) -> Outcome {
         let _entered = span.enter();
         job::run(request, &|panic| self.report_panic(panic))

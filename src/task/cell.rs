@@ -14,6 +14,8 @@ use crate::pool::{is_worker, with_task_signal};
 use crate::store::Ticket;
 use crate::sync::{Backend, Deadline, Signal};
 
+type TaskResult<T> = Result<T, JoinError>;
+
 /// What a cell runs. It is run by reference and dropped afterwards, never while unwinding.
 pub(super) trait Work: Send + 'static {
     type Output: Send + 'static;
@@ -46,8 +48,8 @@ pub(super) trait Joinable<T>: Tracked {
     /// Runs the task if it is queued on the pool that this thread works for.
     fn help(&self);
     /// Waits for the result, helping if it can, and takes it.
-    fn join(&self) -> Option<Result<T, JoinError>>;
-    fn poll(&self, waker: &Waker) -> Poll<Option<Result<T, JoinError>>>;
+    fn join(&self) -> Option<TaskResult<T>>;
+    fn poll(&self, waker: &Waker) -> Poll<Option<TaskResult<T>>>;
     /// The handle is being dropped.
     fn detach(&self);
 }
@@ -58,31 +60,51 @@ struct Progress<W: Work> {
     status: Status,
     /// There exactly while the status is `Pending`.
     work: Option<W>,
-    result: Option<Result<W::Output, JoinError>>,
+    result: Option<TaskResult<W::Output>>,
     home: Weak<dyn Home>,
     /// Its place in the home's queue, from when it is queued until it starts.
     ticket: Option<Ticket>,
     waker: Option<Waker>,
     cancel_requested: bool,
-    /// A periodic task was cancelled during this run.
+    /// A cancel or a panic has ended a periodic task during this run.
     last_run: bool,
     detached: bool,
 }
 
+impl<W: Work> Progress<W> {
+    /// Sets the final status. Gives the result back if no handle is left to take it.
+    #[inline(always)]
+    fn record(&mut self, result: TaskResult<W::Output>) -> Option<TaskResult<W::Output>> {
+        self.status = match result {
+            Ok(_) => Status::Completed,
+            Err(JoinError::Panicked(_)) => Status::Panicked,
+            Err(JoinError::Cancelled) => Status::Cancelled,
+        };
+        if self.detached {
+            return Some(result);
+        }
+        self.result = Some(result);
+        None
+    }
+}
+
 impl<W: Work, B: Backend> Cell<W, B> {
     #[inline]
-    pub(super) fn new(work: W, home: &Weak<dyn Home>) -> Arc<Self> {
-        Arc::new(Cell(Watched::new(Progress {
-            status: Status::Pending,
-            work: Some(work),
-            result: None,
-            home: home.clone(),
-            ticket: None,
-            waker: None,
-            cancel_requested: false,
-            last_run: false,
-            detached: false,
-        })))
+    pub(super) fn new(work: W, home: &Weak<dyn Home>, ticket: Option<Ticket>) -> Arc<Self> {
+        // Unlike `Arc::new`, this writes the fields straight into the allocation.
+        Arc::new_cyclic(|_| {
+            Cell(Watched::new(Progress {
+                status: Status::Pending,
+                work: Some(work),
+                result: None,
+                home: home.clone(),
+                ticket,
+                waker: None,
+                cancel_requested: false,
+                last_run: false,
+                detached: false,
+            }))
+        })
     }
 
     /// Takes back the work of a task that was refused, and that nobody else has seen.
@@ -91,23 +113,33 @@ impl<W: Work, B: Backend> Cell<W, B> {
     }
 
     /// Gives the task its final status, unlocks, and wakes whoever waits.
-    #[inline]
-    fn resolve(mut progress: Locked<Progress<W>, B>, result: Result<W::Output, JoinError>) {
-        progress.status = match result {
-            Ok(_) => Status::Completed,
-            Err(JoinError::Panicked(_)) => Status::Panicked,
-            Err(JoinError::Cancelled) => Status::Cancelled,
-        };
-        let mut unwanted = Some(result);
-        if !progress.detached {
-            progress.result = unwanted.take();
-        }
+    #[inline(always)] // Passing the result through memory costs more than the rest.
+    fn resolve(mut progress: Locked<Progress<W>, B>, result: TaskResult<W::Output>) {
+        let unwanted = progress.record(result);
+        Self::announce(progress);
+        discard(unwanted);
+    }
+
+    #[inline(always)]
+    fn announce(mut progress: Locked<Progress<W>, B>) {
         let waker = progress.waker.take();
         progress.publish();
         if let Some(waker) = waker {
             contain(|| waker.wake());
         }
-        discard(unwanted);
+    }
+
+    /// Tells `on_panic`, or else the home's hook, of the panic that has ended the task.
+    #[cold]
+    fn report(&self, panic: &Panic, on_panic: Option<&dyn Fn(&Panic)>) {
+        let mut progress = self.0.lock();
+        progress.last_run = true;
+        let home = progress.home.clone();
+        drop(progress);
+        match on_panic {
+            Some(on_panic) => on_panic(panic),
+            None => _ = home.upgrade().inspect(|home| home.report(panic)),
+        }
     }
 
     /// After a periodic run: sets the next one, or ends the task.
@@ -153,23 +185,18 @@ impl<W: Work, B: Backend> Tracked for Cell<W, B> {
         (progress.status, progress.ticket) = (Status::Running, None);
         drop(progress);
 
-        let (result, outcome) =
-            match with_task_signal::<B, _>(self.clone(), || catch(|| work.run())) {
-                Ok(Some(value)) => (Ok(value), Outcome::Completed),
-                Ok(None) => {
-                    self.repeat(work);
-                    return Outcome::Completed;
-                }
-                Err(panic) => {
-                    if let Some(on_panic) = on_panic {
-                        on_panic(&panic);
-                    } else {
-                        let home = self.0.lock().home.upgrade();
-                        home.inspect(|home| home.report(&panic));
-                    }
-                    (Err(JoinError::Panicked(panic)), Outcome::Panicked)
-                }
-            };
+        let ran = with_task_signal::<B, _>(self.clone(), || catch(|| work.run()));
+        let (result, outcome) = match ran {
+            Ok(Some(value)) => (Ok(value), Outcome::Completed),
+            Ok(None) => {
+                self.repeat(work);
+                return Outcome::Completed;
+            }
+            Err(panic) => {
+                self.report(&panic, on_panic);
+                (Err(JoinError::Panicked(panic)), Outcome::Panicked)
+            }
+        };
         discard(work);
         Self::resolve(self.0.lock(), result);
         outcome
@@ -188,21 +215,28 @@ impl<W: Work, B: Backend> Tracked for Cell<W, B> {
 
     fn cancel(&self, cause: Cause) -> bool {
         let mut progress = self.0.lock();
+        if cause == Cause::Unqueued && progress.ticket.is_some() {
+            return false;
+        }
         let (home, ticket) = (progress.home.clone(), progress.ticket.take());
         let work = progress.work.take();
         let ended = if work.is_some() {
-            Self::resolve(progress, Err(JoinError::Cancelled));
+            progress.record(Err(JoinError::Cancelled));
             true
         } else {
             let running = progress.status == Status::Running;
             progress.cancel_requested |= running && cause == Cause::Asked;
             let ended = running && W::PERIODIC && !progress.last_run;
             progress.last_run |= ended;
-            drop(progress);
             ended
         };
+        drop(progress);
         if ended {
             release(&home, ticket);
+        }
+        if work.is_some() {
+            // Only now, so that whoever is woken finds the place free.
+            Self::announce(self.0.lock());
         }
         discard(work);
         ended
@@ -247,7 +281,7 @@ impl<W: Work, B: Backend> Joinable<W::Output> for Cell<W, B> {
         Self::run_if_queued(self.0.lock());
     }
 
-    fn join(&self) -> Option<Result<W::Output, JoinError>> {
+    fn join(&self) -> Option<TaskResult<W::Output>> {
         let may_help = is_worker::<B>();
         let mut tried = None;
         loop {
@@ -263,7 +297,7 @@ impl<W: Work, B: Backend> Joinable<W::Output> for Cell<W, B> {
         }
     }
 
-    fn poll(&self, waker: &Waker) -> Poll<Option<Result<W::Output, JoinError>>> {
+    fn poll(&self, waker: &Waker) -> Poll<Option<TaskResult<W::Output>>> {
         // Cloning and dropping a waker is the user's code, so both happen outside the lock.
         let mut spare = Some(waker.clone());
         let mut progress = self.0.lock();

@@ -9,11 +9,13 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use super::cell::{Cell, Joinable, Work};
+use super::cell::{Cell, Joinable};
 use crate::job::{Cause, Job};
 use crate::panic::Panic;
 use crate::pool::{Client, Options, Rejected, Task};
 use crate::sync::{Backend, Deadline};
+
+const TAKEN: &str = "the task's result was already taken by `.await`";
 
 /// The result of a task, on any backend. Programs use [`wakeproof::Handle`](crate::Handle).
 ///
@@ -35,9 +37,8 @@ use crate::sync::{Backend, Deadline};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Handle<T, B: Backend> {
-    cell: Arc<dyn Joinable<T>>,
-    /// Whether the result has been taken, so that a drop has nothing to do.
-    spent: bool,
+    /// `None` only within `join`, so that the drop which ends it has nothing to do.
+    cell: Option<Arc<dyn Joinable<T>>>,
     backend: PhantomData<fn() -> B>,
 }
 
@@ -93,8 +94,7 @@ impl Status {
 impl<T, B: Backend> Handle<T, B> {
     pub(super) fn new(cell: Arc<dyn Joinable<T>>) -> Self {
         Handle {
-            cell,
-            spent: false,
+            cell: Some(cell),
             backend: PhantomData,
         }
     }
@@ -112,10 +112,12 @@ impl<T, B: Backend> Handle<T, B> {
     /// assert_eq!(wakeproof::Pool::fixed(1)?.submit(|| 6 * 7)?.join()?, 42);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[inline]
     #[track_caller]
     pub fn join(mut self) -> Result<T, JoinError> {
-        let result = self.cell.join();
-        self.spend(result)
+        let result = self.cell().join();
+        self.cell = None;
+        result.expect(TAKEN)
     }
 
     /// Waits for at most `timeout`. True once the task is resolved: `join` then returns at once.
@@ -129,7 +131,7 @@ impl<T, B: Backend> Handle<T, B> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn wait_timeout(&self, timeout: Duration) -> bool {
-        self.cell.wait(Deadline::after(timeout))
+        self.cell().wait(Deadline::after(timeout))
     }
 
     /// Drops a pending task, frees its place and returns true. For a running task it sets
@@ -143,35 +145,33 @@ impl<T, B: Backend> Handle<T, B> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn cancel(&self) -> bool {
-        self.cell.cancel(Cause::Asked)
+        self.cell().cancel(Cause::Asked)
     }
 
     /// How far the task has come. See [`Status`] for an example.
     #[must_use]
     pub fn status(&self) -> Status {
-        self.cell.status()
+        self.cell().status()
     }
 
-    #[track_caller]
-    fn spend(&mut self, result: Option<Result<T, JoinError>>) -> Result<T, JoinError> {
-        self.spent = true;
-        result.expect("the task's result was already taken by `.await`")
+    #[inline]
+    fn cell(&self) -> &dyn Joinable<T> {
+        self.cell.as_deref().expect("only `join` lets go")
     }
 }
 
 impl<T, B: Backend> Future for Handle<T, B> {
     type Output = Result<T, JoinError>;
 
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let result = ready!(self.cell.poll(context.waker()));
-        Poll::Ready(self.spend(result))
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        Poll::Ready(ready!(self.cell().poll(context.waker())).expect(TAKEN))
     }
 }
 
 impl<T, B: Backend> Drop for Handle<T, B> {
     fn drop(&mut self) {
-        if !self.spent {
-            self.cell.detach();
+        if let Some(cell) = &self.cell {
+            cell.detach();
         }
     }
 }
@@ -238,22 +238,14 @@ impl<B: Backend> Task<'_, Job, B> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let cell = Cell::<_, B>::new(Some(f), &self.client.shared.home);
-        match self.submit_cell(&cell) {
-            Ok(()) => Ok(Handle::new(cell)),
-            Err(refused) => Err(refused.map(|()| cell.reclaim().expect("it has not run"))),
-        }
-    }
-
-    #[inline]
-    pub(super) fn submit_cell<W: Work>(self, cell: &Arc<Cell<W, B>>) -> Result<(), Rejected<()>> {
-        let pool = &self.client.shared;
-        let submitted = pool.submit(
-            cell.clone(),
-            |cell| Job::tracked(cell),
-            self.options,
-            Some(&**cell),
-        );
-        submitted.map_err(|refused| refused.map(drop))
+        let (pool, mut kept) = (&self.client.shared, None);
+        // Made with its ticket, so that nobody need lock it to say where it is.
+        let wrap = |f, ticket| {
+            let cell = Cell::<_, B>::new(Some(f), &pool.home, ticket);
+            kept = Some(cell.clone());
+            Job::tracked(cell)
+        };
+        pool.submit(f, wrap, self.options, None)?;
+        Ok(Handle::new(kept.expect("it was accepted")))
     }
 }

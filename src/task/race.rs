@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
+use std::time::Duration;
 
+use super::Status;
 use super::cell::{Cell, Joinable, Work};
 use super::watched::Watched;
 use crate::job::{Cause, Job};
-use crate::pool::{Client, Reason, is_worker};
+use crate::pool::{Client, Options, Reason, is_worker};
 use crate::sync::{Backend, Deadline};
+
+/// The idle worker that a member was left to may be taken by a more urgent task, or retire.
+const LOOK_AGAIN: Duration = Duration::from_millis(5);
 
 type Race<T, B> = Watched<Field<T>, B>;
 
@@ -18,6 +23,15 @@ struct Field<T> {
     /// Whether a member has answered. It cancels the rest and then sets `winner`.
     decided: bool,
     winner: Option<T>,
+}
+
+impl<T> Field<T> {
+    fn is_over(&self) -> bool {
+        match self.decided {
+            true => self.winner.is_some(),
+            false => self.members.is_empty(),
+        }
+    }
 }
 
 /// One task of a race. However it ends, run or not, its `Drop` takes it out of the field.
@@ -76,7 +90,8 @@ impl<F, T, B: Backend> Drop for Member<F, T, B> {
 impl<B: Backend> Client<Job, B> {
     /// Runs tasks until one gives a `Some`, and returns that. It then submits no more, and cancels
     /// the rest without waiting for them. It is `None` if no task gave a `Some`, whether it gave
-    /// `None`, panicked or was refused. It submits and waits like [`invoke_all`](Self::invoke_all).
+    /// `None`, panicked or was refused. It submits and waits like [`invoke_all`](Self::invoke_all),
+    /// except that on a worker it runs a member itself only if no other worker is free for it.
     ///
     /// ```
     /// let pool = wakeproof::Pool::fixed(2)?;
@@ -101,7 +116,7 @@ impl<B: Backend> Client<Job, B> {
                 id,
                 race: race_of_member,
             };
-            let cell = Cell::<_, B>::new(member, &self.shared.home);
+            let cell = Cell::<_, B>::new(member, &self.shared.home, None);
             // No handle will take a panic's payload, so the pool must drop it, and not this thread.
             cell.detach();
             let mut field = race.lock();
@@ -112,19 +127,30 @@ impl<B: Backend> Client<Job, B> {
             }
             field.members.insert(id, cell.clone());
             drop(field);
+            // A job that is refused is dropped here, which cancels its member.
+            let sent = (self.shared).send(Job::tracked(cell.clone()), Options::BLOCK, Some(&*cell));
+            let refusal = sent.err().map(|refused| refused.reason());
             // A pool that is shut down would refuse the rest too, and there may be no end of them.
-            if self.submit_member(&cell) == Some(Reason::ShutDown) || race.lock().decided {
+            if refusal == Some(Reason::ShutDown) || race.lock().decided {
                 break;
             }
         }
         if is_worker::<B>() {
-            let members: Vec<_> = race.lock().members.values().cloned().collect();
-            members.iter().for_each(|member| member.help());
+            self.help_with(&race);
         }
-        let over = |field: &Field<T>| match field.decided {
-            true => field.winner.is_some(),
-            false => field.members.is_empty(),
-        };
-        race.wait_until(Deadline::Never, over).winner.take()
+        let mut field = race.wait_until(Deadline::Never, Field::is_over);
+        field.winner.take()
+    }
+
+    /// Runs the members that no other worker is free for. It leaves the rest alone, since a caller
+    /// that is running a loser cannot return the answer.
+    fn help_with<T>(&self, race: &Race<T, B>) {
+        let members: Vec<_> = race.lock().members.values().cloned().collect();
+        for member in members {
+            while member.status() == Status::Pending && !self.shared.has_backlog() {
+                drop(race.wait_until(Deadline::after(LOOK_AGAIN), Field::is_over));
+            }
+            member.help();
+        }
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::cell::{Cell, Work};
 use super::{Handle, JoinError};
-use crate::job::{Job, Tracked};
-use crate::pool::{Client, Options, Reason};
+use crate::job::Job;
+use crate::panic::discard;
+use crate::pool::{Client, Options};
 use crate::sync::Backend;
 
 impl<B: Backend> Client<Job, B> {
@@ -27,7 +27,7 @@ impl<B: Backend> Client<Job, B> {
         T: Send + 'static,
     {
         let handles: Vec<_> = tasks.into_iter().map(|f| self.start_member(f)).collect();
-        handles.into_iter().map(Handle::join).collect()
+        handles.into_iter().map(join_member).collect()
     }
 
     /// Applies `f` to each item on the pool, and yields the outcomes in input order. It is lazy: each
@@ -57,40 +57,45 @@ impl<B: Backend> Client<Job, B> {
     {
         assert!(window > 0, "`map` needs a window of at least 1");
         let (mut items, f) = (items.into_iter().fuse(), Arc::new(f));
-        let mut started = CancelOnDrop(VecDeque::new());
+        let (mut started, mut spare) = (CancelOnDrop(VecDeque::new()), None);
         std::iter::from_fn(move || {
-            let started = started.handles();
+            let started = started.members();
             for item in items.by_ref().take(window - started.len()) {
-                let f = f.clone();
-                started.push_back(self.start_member(move || f(item)));
+                // Each task hands its `f` back for the next, so that no two threads write the count.
+                let f = spare.take().unwrap_or_else(|| f.clone());
+                started.push_back(self.start_member(move || (f(item), f)));
             }
-            started.pop_front().map(Handle::join)
+            Some(join_member(started.pop_front()?).map(|(value, f)| {
+                spare = Some(f);
+                value
+            }))
         })
     }
 
-    fn start_member<F, T>(&self, f: F) -> Handle<T, B>
+    #[inline]
+    fn start_member<F, T>(&self, f: F) -> Member<T, B>
     where
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let cell = Cell::<_, B>::new(Some(f), &self.shared.home);
-        self.submit_member(&cell);
-        Handle::new(cell)
-    }
-
-    /// Submits a member of a set. If it is refused, resolves it as cancelled and says why.
-    pub(super) fn submit_member<W: Work>(&self, cell: &Arc<Cell<W, B>>) -> Option<Reason> {
-        let refused = self.task_with(Options::BLOCK).submit_cell(cell).err()?;
-        cell.abandon();
-        Some(refused.reason())
+        let submitted = self.task_with(Options::BLOCK).submit(f);
+        submitted.map_err(discard).ok()
     }
 }
 
-struct CancelOnDrop<T, B: Backend>(VecDeque<Handle<T, B>>);
+/// A task of a set, or `None` if it was refused.
+type Member<T, B> = Option<Handle<T, B>>;
+
+#[inline]
+fn join_member<T, B: Backend>(member: Member<T, B>) -> Result<T, JoinError> {
+    member.ok_or(JoinError::Cancelled)?.join()
+}
+
+struct CancelOnDrop<T, B: Backend>(VecDeque<Member<T, B>>);
 
 impl<T, B: Backend> CancelOnDrop<T, B> {
     /// A method, so that a closure captures the whole of `self`.
-    fn handles(&mut self) -> &mut VecDeque<Handle<T, B>> {
+    fn members(&mut self) -> &mut VecDeque<Member<T, B>> {
         &mut self.0
     }
 }
@@ -98,10 +103,10 @@ impl<T, B: Backend> CancelOnDrop<T, B> {
 impl<T, B: Backend> Drop for CancelOnDrop<T, B> {
     fn drop(&mut self) {
         // Newest first: cancelling the oldest may free a worker, which would start the next.
-        for handle in self.0.iter().rev() {
+        for handle in self.0.iter().flatten().rev() {
             handle.cancel();
         }
         // Nobody asked for these results, so they are the pool's to drop.
-        self.0.drain(..).for_each(crate::panic::discard);
+        self.0.drain(..).for_each(discard);
     }
 }

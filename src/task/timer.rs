@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::Handle;
 use super::cell::{Cell, Work};
-use crate::job::{Cause, Job};
-use crate::pool::{AgendaKey, Client, Reason, Rejected, Shared};
+use crate::job::{Cause, Job, tracked_in};
+use crate::pool::{AgendaKey, Client, Options, Reason, Rejected, Shared};
 use crate::sync::Backend;
 use crate::trace::Span;
 
@@ -141,7 +141,7 @@ impl<B: Backend> Client<Job, B> {
         {
             return Err(pool.refuse(work, reason));
         }
-        let cell = Cell::<W, B>::new(work, &pool.home);
+        let cell = Cell::<W, B>::new(work, &pool.home, None);
         if !pool.agenda.add(key, cell.clone(), W::PERIODIC) {
             return Err(pool.refuse(cell.reclaim(), Reason::ShutDown));
         }
@@ -152,8 +152,15 @@ impl<B: Backend> Client<Job, B> {
 /// The timer thread.
 fn submit_due_tasks<B: Backend>(pool: &Arc<Shared<Job, B>>) {
     while let Some(task) = pool.agenda.next_due() {
-        if pool.submit_due(&task).is_err() {
-            task.cancel(Cause::Pool);
+        let sent = pool.send(Job::tracked(task.clone()), Options::DUE, Some(&*task));
+        let Err(refused) = sent else { continue };
+        let reason = refused.reason();
+        // Disarmed, since a job that is dropped would end the task uncounted.
+        tracked_in(&mut refused.into_inner()).map(Option::take);
+        if reason == Reason::ShutDown {
+            // The shutdown cancels it, and so has done that when it returns.
+            return;
         }
+        task.cancel(Cause::Pool);
     }
 }

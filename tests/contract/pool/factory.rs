@@ -199,3 +199,38 @@ fn a_slow_factory_holds_up_neither_shutdown_nor_stats() {
         assert_eq!(joiner.join().unwrap(), Ok(()));
     });
 }
+
+#[test]
+fn threads_tear_down_side_by_side() {
+    watchdog(|| {
+        let gate = Gate::new();
+        let tear_down = gate.clone();
+        let builder = Pool::builder().threads(3, 3).spawn_with(move |_, body| {
+            let gate = tear_down.clone();
+            thread::Builder::new().spawn(move || {
+                body();
+                gate.pass();
+            })
+        });
+        let pool = builder.build().unwrap();
+        let joiner = blocked(move || pool.join());
+        gate.await_arrivals(3);
+        gate.open();
+        assert_eq!(joiner.join().unwrap(), Ok(()));
+    });
+}
+
+#[test]
+fn a_set_up_may_panic_with_a_payload_whose_drop_panics() {
+    watchdog(|| {
+        let builder = Pool::builder().threads(0, 1).spawn_with(|_, body| {
+            thread::Builder::new().spawn(move || {
+                let _unrun = body;
+                std::panic::panic_any(bomb());
+            })
+        });
+        let pool = builder.build().unwrap();
+        assert_eq!(pool.execute(|| ()).unwrap_err().reason(), Reason::NoThread);
+        assert_eq!(pool.join(), Ok(()));
+    });
+}

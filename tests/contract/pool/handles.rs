@@ -257,3 +257,18 @@ fn a_handle_follows_a_job_that_a_custom_policy_keeps() {
         gate.open();
     });
 }
+
+#[test]
+fn a_cancel_frees_the_place_before_it_wakes_anyone() {
+    watchdog(|| {
+        let (pool, gate) = busy(1, OnFull::Block);
+        let mut handle = pool.submit(|| ()).unwrap();
+        let (client, seen) = (pool.client(), Log::new());
+        let log = seen.clone();
+        let waker = waker(move || log.push((client.stats().queued, client.stats().cancelled)));
+        assert!(poll(&mut handle, &waker).is_pending());
+        assert!(handle.cancel());
+        assert_eq!(seen.entries(), [(0, 1)]);
+        gate.open();
+    });
+}

@@ -94,3 +94,19 @@ fn totals_are_exact_after_a_crowd() {
         assert_eq!(totals(&pool), [3_960, 40, 0, 0, 0]);
     });
 }
+
+#[test]
+fn a_panic_never_lowers_the_completed_count() {
+    watchdog(|| {
+        let pool = Pool::builder().threads(1, 1).unbounded().build().unwrap();
+        pool.submit(|| ()).unwrap().join().unwrap();
+        pool.wait_idle().unwrap();
+        for _ in 0..2_000 {
+            pool.execute(|| std::panic::resume_unwind(Box::new(())))
+                .unwrap();
+        }
+        while let [completed, ..2_000, ..] = totals(&pool) {
+            assert_eq!(completed, 1);
+        }
+    });
+}

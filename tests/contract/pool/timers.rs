@@ -224,3 +224,40 @@ fn a_periodic_task_ends_once_its_run_in_progress_returns() {
         }
     });
 }
+
+/// The timer thread holds this one, and is asleep until there is room.
+#[test]
+fn shutdown_cancels_a_due_timer_before_it_returns() {
+    watchdog(|| {
+        for round in 0..200 {
+            let (pool, gate) = busy(0, OnFull::Block);
+            let due = pool.schedule(Duration::ZERO, || ()).unwrap();
+            // Any moment will do. These waits spread the rounds over the timer thread's steps.
+            assert!(!due.wait_timeout(Duration::from_micros(round)));
+            pool.shutdown();
+            assert_eq!(due.status(), Status::Cancelled);
+            assert_eq!((pool.stats().cancelled, pool.stats().rejected), (1, 0));
+            gate.open();
+        }
+    });
+}
+
+#[test]
+fn a_cancel_after_a_panic_does_not_end_a_periodic_task() {
+    watchdog(|| {
+        let gate = Gate::new();
+        let hook = gate.clone();
+        let pool = Pool::builder()
+            .on_panic(move |_| hook.pass())
+            .build()
+            .unwrap();
+        let handle = pool
+            .schedule_every(Duration::ZERO, || panic!("tick"))
+            .unwrap();
+        gate.await_arrivals(1);
+        assert!(!handle.cancel());
+        gate.open();
+        assert_eq!(panic_message(handle), "tick");
+        assert_eq!(pool.stats().cancelled, 0);
+    });
+}

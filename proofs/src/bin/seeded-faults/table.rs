@@ -92,7 +92,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "closed agenda notifies nobody",
         file: "pool/agenda.rs",
-        edits: &[("B::notify_one(&self.changed);\n        waiting", "if !FAULT { B::notify_one(&self.changed); } waiting")],
+        edits: &[("B::notify_one(&self.changed);\n        let timers", "if !FAULT { B::notify_one(&self.changed); } let timers")],
         caught_by: &["shutdown_cancels_a_distant_timer"],
     },
     Fault {
@@ -248,8 +248,8 @@ pub const FAULTS: &[Fault] = &[
         name: "exiting worker is uncounted in a later section",
         file: "pool/worker.rs",
         edits: &[
-            ("let last_exited =", "section.counts.threads += u64::from(FAULT); OLD"),
-            ("predecessor.into_iter()", "if FAULT { self.monitor.once(|section| section.counts.threads -= 1); } OLD"),
+            ("let own_thread = own_thread.take()", "section.counts.threads += u64::from(FAULT); OLD"),
+            ("predecessors.into_iter()", "if FAULT { self.monitor.once(|section| section.counts.threads -= 1); } OLD"),
         ],
         caught_by: &["expiry_against_submit/keep_alive=0ns/capacity=1", "workers_expiring_together_leave_the_core"],
     },
@@ -362,8 +362,14 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "exiting worker does not join the one before",
         file: "pool/worker.rs",
-        edits: &[("predecessor.into_iter()", "OLD.filter(|_| !FAULT)")],
-        caught_by: &["shutdown_against_expiry", "shutdown_against_workers_expiring_together", "shutdown_against_resize/stop=Graceful/from=2"],
+        edits: &[("predecessors.into_iter()", "OLD.filter(|_| !FAULT)")],
+        caught_by: &["shutdown_against_workers_expiring_together"],
+    },
+    Fault {
+        name: "join leaves threads unjoined",
+        file: "pool/control.rs",
+        edits: &[("exited.into_iter()", "OLD.skip(usize::from(FAULT))")],
+        caught_by: &["shutdown_against_expiry", "shutdown_against_resize/stop=Graceful/from=2"],
     },
     Fault {
         name: "second joiner does not wait for the first",
@@ -374,7 +380,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "policy overrides a shutdown",
         file: "pool/admission.rs",
-        edits: &[("Ok(_) => Decision::Queued(self.enqueue(section, new, ticket), None),", "OLD Err(Refusal::Closed) if FAULT => self.decide_full(section, new, ticket),")],
+        edits: &[("Ok(_) => Self::enqueue(section, new, ticket, None),", "OLD Err(Refusal::Closed) if FAULT => self.decide_full(section, new, ticket),")],
         caught_by: &["shutdown_against_evict"],
     },
     Fault {

@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod inspect;
 mod pace;
 
 use std::collections::VecDeque;
@@ -14,9 +15,9 @@ use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
-use crate::protocol::{Limits, Outlet, Place, Queued, Role, State, Wakes};
+use crate::protocol::{Limits, Outlet, Place, Role, State, Wakes};
 use crate::store::Buffers;
-use crate::sync::{Backend, Deadline, Expired, Mutex, Pause, Unlock};
+use crate::sync::{Backend, Deadline, Expired, Mutex, Pause};
 use pace::{Hints, Patience, Stream};
 
 /// What a queue or a pool keeps under the intake lock, besides the counts and the buffer.
@@ -145,11 +146,7 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
             }
         };
         let pushed = push(load, &mut intake.buffer, number);
-        B::inspect(&self.condvars, || Unlock::FastPut {
-            state: intake.counts,
-            stored: Self::counted(&intake.buffer),
-            wakes,
-        });
+        self.inspect_put(&intake, wakes);
         hints.items.set(true);
         drop(intake);
         self.notify_each(Role::Receiver, wakes);
@@ -176,10 +173,7 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
             return None;
         }
         let popped = pop(&mut outlet.buffer);
-        B::inspect(&self.condvars, || Unlock::FastTake {
-            outlet: outlet.counts,
-            stored: Self::counted(&outlet.buffer),
-        });
+        self.inspect_take(&outlet);
         Some(popped)
     }
 
@@ -276,18 +270,7 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
         self.intake.hints.note_offers(&intake.counts, waits_as);
         let wakes = intake.counts.settle(&mut outlet.counts);
         self.intake.hints.show(&intake.counts);
-        B::inspect(&self.condvars, || Unlock::Section {
-            state: intake.counts,
-            outlet: outlet.counts,
-            stored: Queued {
-                urgent: intake.annex.ranked(Place::Urgent) as u64,
-                outlet: Self::counted(&outlet.buffer),
-                intake: Self::counted(&intake.buffer),
-                deferred: intake.annex.ranked(Place::Deferred) as u64,
-            },
-            stored_offers: intake.annex.open_offers() as u64,
-            wakes,
-        });
+        self.inspect(outlet, intake, wakes);
         wakes
     }
 
@@ -316,15 +299,5 @@ impl<A: Annex, B: Backend> Monitor<A, B> {
     #[inline]
     fn condvar(&self, role: Role) -> &B::Condvar {
         &self.condvars[role as usize]
-    }
-
-    fn counted<'a>(buffer: impl IntoIterator<Item = &'a A::Item>) -> u64
-    where
-        A::Item: 'a,
-    {
-        buffer
-            .into_iter()
-            .filter(|item| A::is_counted(item))
-            .count() as u64
     }
 }

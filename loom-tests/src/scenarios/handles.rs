@@ -18,6 +18,7 @@ pub fn all() -> Vec<Scenario> {
     scenarios! {
         HandleWoken: small resolving_wakes_every_waiter(ending in ENDINGS);
         HandleWoken: small waker_against_completion(ending in ENDINGS);
+        HandleWoken: small invoke_any_in_a_task_leaves_members_to_idle_workers();
         HandleWoken: timed wait_timeout_against_completion();
 
         OneFate: small cancel_against_start(ahead in 0..=1);
@@ -204,6 +205,20 @@ fn invoke_any_returns_a_success<B: Backend>(workers: usize) {
     let found = rig.invoke_any([None, Some(1)].map(|result| rig.returning(result)));
     assert_eq!(found, Some(1));
     assert_eq!(rig.finish_with_fates()[1], Fate::Ran);
+}
+
+/// A worker that ran the slow member itself could not return the fast one's answer.
+fn invoke_any_in_a_task_leaves_members_to_idle_workers<B: Backend>() {
+    let rig = Rig::<B>::new(pool(3, 3, 0));
+    let answered = Latch::<B>::new(1);
+    let hedge = rig.with(move |desk| {
+        let members = [Some(answered.waiting()), None]
+            .map(|slow| move || slow.map(|wait| wait()).is_none().then_some(1));
+        assert_eq!(desk.invoke_any(members), Some(1));
+        answered.arrive();
+    });
+    assert_eq!(rig.submit(hedge).unwrap().join(), Status::Completed);
+    rig.finish();
 }
 
 /// The caller waits for a success that may now never come.

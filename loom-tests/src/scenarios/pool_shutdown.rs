@@ -35,6 +35,7 @@ pub fn all() -> Vec<Scenario> {
         OneFate: small shutdown_against_evict(stop in Stop::BOTH);
         OneFate: small shutdown_now_against_draining();
         OneFate: small shutdown_now_reaches_a_task_that_is_starting();
+        OneFate: small a_task_that_shutdown_now_refuses_is_asked_to_stop();
 
         TaskHasWorker: small draining_runs_subtasks_in_parallel(core in 1..=2);
         TaskHasWorker: small draining_runs_a_subtask_that_finds_no_room();
@@ -234,6 +235,15 @@ fn shutdown_now_reaches_a_task_that_is_starting<B: Backend>() {
     rig.stop(Stop::Now);
     stopped.arrive();
     rig.finish();
+}
+
+fn a_task_that_shutdown_now_refuses_is_asked_to_stop<B: Backend>() {
+    let rig = Rig::<B>::new(pool(1, 1, 1));
+    let task = rig.with(|desk| assert!(desk.execute(|| ()).is_ok() || cancel_requested::<B>()));
+    let task = rig.submit(task).unwrap();
+    rig.stop(Stop::Now);
+    assert_ne!(task.join(), Status::Panicked);
+    rig.finish_with_fates();
 }
 
 /// Parent and child end only if both run at once, so the second worker must stay, or be started.

@@ -223,21 +223,3 @@ fn invoke_any_stops_waiting_for_room_once_it_has_an_answer() {
         unrelated.open();
     });
 }
-
-/// A worker that ran the slow member itself could not return the fast one's answer.
-#[test]
-fn invoke_any_in_a_task_leaves_members_to_idle_workers() {
-    watchdog(|| {
-        for _ in 0..20 {
-            let (pool, gate) = (Pool::fixed(3).unwrap(), Gate::new());
-            let (client, stuck) = (pool.client(), gate.clone());
-            let slow: Member = Box::new(move || {
-                stuck.pass();
-                None
-            });
-            let hedged = pool.submit(move || client.invoke_any([slow, Box::new(|| Some(1))]));
-            assert_eq!(hedged.unwrap().join().unwrap(), Some(1));
-            gate.open();
-        }
-    });
-}

@@ -263,21 +263,3 @@ fn a_timer_that_holds_a_client_does_not_leak_the_pool() {
         assert_eq!(Arc::strong_count(&token), 1);
     });
 }
-
-#[test]
-fn a_task_that_sees_shutdown_now_is_already_asked_to_stop() {
-    watchdog(|| {
-        for _ in 0..200 {
-            let (pool, (started, start)) = (single(0, OnFull::Block), bounded(1));
-            let client = pool.client();
-            let task = pool.submit(move || {
-                started.send(()).unwrap();
-                let refused = client.task().max_wait(HOUR).execute(|| ()).unwrap_err();
-                (refused.reason(), cancel_requested())
-            });
-            start.recv().unwrap();
-            assert!(pool.shutdown_now().is_empty());
-            assert_eq!(task.unwrap().join().unwrap(), (Reason::ShutDown, true));
-        }
-    });
-}

@@ -401,4 +401,20 @@ pub const FAULTS: &[Fault] = &[
         edits: &[("pool.stopping.raise();", SKIP)],
         caught_by: &["shutdown_now_reaches_a_task_that_is_starting"],
     },
+    Fault {
+        name: "shutdown_now tells running tasks too late",
+        file: "pool/control.rs",
+        edits: &[
+            ("// In this section, so", "if !FAULT { OLD"),
+            ("let mut removed = section", "} OLD"),
+            ("let mut requests: Vec<R>", "if FAULT { (*pool.stopping).raise(); } OLD"),
+        ],
+        caught_by: &["a_task_that_shutdown_now_refuses_is_asked_to_stop"],
+    },
+    Fault {
+        name: "invoke_any runs a member that has a worker",
+        file: "task/race.rs",
+        edits: &[("!self.shared.has_backlog()", "OLD && !FAULT")],
+        caught_by: &["invoke_any_in_a_task_leaves_members_to_idle_workers"],
+    },
 ];

@@ -89,6 +89,24 @@ pub mod generic {
     pub use crate::task::Handle;
 }
 
+/// Makes a doctest of each Rust block in the manual. The model-checking guide is in `model`.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[cfg(feature = "model")]
+    #[doc = include_str!("../docs/ci.md")]
+    struct Ci;
+    #[doc = include_str!("../docs/design.md")]
+    struct Design;
+    #[doc = include_str!("../docs/from-crossbeam-channel.md")]
+    struct FromCrossbeamChannel;
+    #[doc = include_str!("../docs/from-java.md")]
+    struct FromJava;
+    #[doc = include_str!("../docs/from-threadpool.md")]
+    struct FromThreadpool;
+}
+
 /// The sending end of a queue. Its calls are on [`generic::Sender`].
 pub type Sender<T> = generic::Sender<T, Std>;
 /// The receiving end of a queue. Its calls are on [`generic::Receiver`].

@@ -58,9 +58,9 @@ impl Effort {
 
 /// Preemption bounds, each with its budget. The low ones get the most, since most races need few.
 const LOOM_SEARCHES: [(Option<usize>, usize); 4] = [
+    (Some(0), 12_000),
     (Some(1), 12_000),
-    (Some(2), 12_000),
-    (Some(3), 4_000),
+    (Some(2), 4_000),
     (None, 4_000),
 ];
 const SHUTTLE_EXECUTIONS: usize = 2_000;
@@ -163,7 +163,9 @@ fn deepen_loom(counted: &Counted, effort: Effort) -> Coverage {
         }
         // Every limit is set here, so that no `LOOM_*` variable can shorten the search unseen.
         let mut loom = loom::model::Builder::new();
-        loom.preemption_bound = bound;
+        // At its bound loom makes no more choices, not even the free ones after a thread blocks or
+        // ends, so only the schedules below it are all searched.
+        loom.preemption_bound = bound.map(|most| most + 1);
         loom.max_branches = MAX_STEPS;
         loom.max_permutations = Some(budget + 1);
         loom.max_duration = None;

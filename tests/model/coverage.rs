@@ -213,3 +213,22 @@ fn the_fault_budget_bounds_the_search() {
         two_spurious_wakeups,
     );
 }
+
+/// The fewest preemptions that give `order` in [`interleave`]: a switch is free only after a
+/// thread's second write.
+fn preemptions_in(order: &[usize]) -> usize {
+    let is_first = |at: usize| !order[..at].contains(&order[at]);
+    let midway = (0..order.len() - 1).filter(|&at| is_first(at) && order[at] != order[at + 1]);
+    midway.count() + usize::from(order[0] != 0)
+}
+
+#[test]
+fn a_preemption_bound_includes_every_free_choice() {
+    let (all, _) = outcomes(&loom_to_the_end(), || interleave(3));
+    for bound in [0, 1, 2, u8::MAX] {
+        let (seen, _) = outcomes(&loom_to_the_end().preemptions(bound), || interleave(3));
+        let mut missed = all.difference(&seen);
+        let within = missed.find(|order| preemptions_in(order) <= bound.into());
+        assert_eq!(within, None, "with {bound} preemptions");
+    }
+}

@@ -143,7 +143,11 @@ impl Search {
 
         // Every field is set, so that no LOOM_* variable can cut the search short unseen.
         let mut loom = loom::model::Builder::new();
-        loom.preemption_bound = preemptions;
+        // At its bound loom makes no more choices, not even the free ones after a thread blocks or
+        // ends. It counts in 8 bits.
+        loom.preemption_bound = preemptions
+            .map(|most| most + 1)
+            .filter(|&it| it <= u8::MAX.into());
         loom.max_branches = MOST_POINTS + 100;
         loom.max_permutations = Some(allowed.saturating_add(1));
         loom.checkpoint_interval = 1;
@@ -209,7 +213,7 @@ impl Search {
 
 /// The bounds to search on the way to `goal`. Each includes the ones before it.
 fn ladder(goal: Bound) -> Vec<Bound> {
-    let rungs = [(0, 0), (1, 0), (1, 1), (2, 1), (2, 2), (3, 2), (3, 3)];
+    let rungs = [(0, 0), (0, 1), (1, 1), (1, 2), (2, 2), (2, 3)];
     let mut ladder = Vec::from(rungs.map(|(preemptions, faults): (usize, usize)| Bound {
         preemptions: Some(preemptions.min(goal.preemptions.unwrap_or(usize::MAX))),
         faults: faults.min(goal.faults),

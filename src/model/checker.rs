@@ -365,7 +365,9 @@ impl Checker {
 
     /// Runs the engines. `spared` are the waits that the lost-wakeup pass leaves alone.
     fn search(&self, body: &Body, spared: Vec<Spared>) -> Result<Coverage, Stop> {
-        let coverage = Arc::new(Mutex::new(self.coverage("turned off")));
+        let mut coverage = self.coverage("turned off");
+        coverage.set_waits_spared(spared.len());
+        let coverage = Arc::new(Mutex::new(coverage));
         let update = {
             let coverage = coverage.clone();
             move |engine| unpoisoned(coverage.lock()).set(engine)

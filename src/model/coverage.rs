@@ -1,8 +1,11 @@
 //! What a passing check did, and so what it shows.
 
-use std::fmt;
+use std::{env, fmt};
 
 use super::engine::{Budget, Shard, Tally};
+
+/// shuttle's schedulers take their seed from this variable if it is set, whatever they are given.
+const SHUTTLES_SEED: &str = "SHUTTLE_RANDOM_SEED";
 
 /// A way of picking schedules.
 ///
@@ -54,7 +57,7 @@ pub struct Bound {
 ///     let (engine, threads, executions) = (row.engine(), row.threads(), row.executions());
 ///     println!("{engine}: {threads} {executions} {:?} {}", row.bound(), row.progress());
 /// }
-/// assert!(coverage.is_exhaustive());
+/// assert!(coverage.is_exhaustive() && coverage.waits_spared() == 0);
 /// assert_eq!((coverage.seed(), coverage.shard()), (0, (1, 1)));
 /// # Ok::<(), wakeproof::model::Failure>(())
 /// ```
@@ -63,6 +66,8 @@ pub struct Coverage {
     engines: [EngineCoverage; 2],
     seed: u64,
     shard: Shard,
+    shuttles_seed: Option<String>,
+    waits_spared: usize,
 }
 
 /// What one engine did.
@@ -72,7 +77,7 @@ pub struct Coverage {
 ///
 /// let coverage = Checker::new().run(|| ())?;
 /// let loom = coverage.of(Engine::Loom);
-/// assert_eq!((loom.threads(), loom.spins_cut()), (1, false));
+/// assert_eq!((loom.threads(), loom.spins_cut(), loom.timers_held()), (1, false, false));
 /// # Ok::<(), wakeproof::model::Failure>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +88,7 @@ pub struct EngineCoverage {
     bound: Option<Bound>,
     progress: Progress,
     spins_cut: bool,
+    timers_held: bool,
 }
 
 impl Coverage {
@@ -93,6 +99,8 @@ impl Coverage {
             engines: [Engine::Shuttle, Engine::Loom].map(skipped),
             seed,
             shard,
+            shuttles_seed: env::var(SHUTTLES_SEED).ok(),
+            waits_spared: 0,
         }
     }
 
@@ -102,6 +110,10 @@ impl Coverage {
 
     pub(super) fn set_progress(&mut self, engine: Engine, progress: Progress) {
         self.engines[engine as usize].progress = progress;
+    }
+
+    pub(super) fn set_waits_spared(&mut self, waits: usize) {
+        self.waits_spared = waits;
     }
 
     /// Both engines, in the order they run.
@@ -117,17 +129,28 @@ impl Coverage {
     }
 
     /// Whether loom searched every schedule, with no preemption bound, for every set of faults
-    /// within the fault budget. Never true of one shard among several.
+    /// within the fault budget. Never true of one shard among several, or if a spin was cut, a
+    /// timer held or a wait spared.
     #[must_use]
     pub fn is_exhaustive(&self) -> bool {
         let loom = self.of(Engine::Loom);
         loom.progress == Progress::Complete
             && loom.bound.is_some_and(|bound| bound.preemptions.is_none())
             && !loom.spins_cut
+            && !loom.timers_held
+            && self.waits_spared == 0
             && self.shard.count == 1
     }
 
-    /// The seed of shuttle's samples.
+    /// How many waits the lost-wakeup pass left alone, because it had raised a false alarm there.
+    /// After six on one line it leaves every wait on that line alone.
+    #[must_use]
+    pub fn waits_spared(&self) -> usize {
+        self.waits_spared
+    }
+
+    /// The seed of shuttle's samples. If `SHUTTLE_RANDOM_SEED` is set they depend on that too, and
+    /// `Display` says so.
     #[must_use]
     pub fn seed(&self) -> u64 {
         self.seed
@@ -149,6 +172,7 @@ impl EngineCoverage {
             bound,
             progress,
             spins_cut: tally.backed_off,
+            timers_held: tally.timers_held,
         }
     }
 
@@ -201,6 +225,13 @@ impl EngineCoverage {
     pub fn spins_cut(&self) -> bool {
         self.spins_cut
     }
+
+    /// Whether a timer was taken for a [watchdog](super::Checker::long_timeout). Schedules in which
+    /// it fires while a thread can run are then left out.
+    #[must_use]
+    pub fn timers_held(&self) -> bool {
+        self.timers_held
+    }
 }
 
 /// "1 fault", "2 faults".
@@ -246,12 +277,15 @@ impl fmt::Display for EngineCoverage {
         let executions = counted(self.executions, "execution");
         write!(f, "; {executions}, {}", counted(self.threads, "thread"))?;
         match (self.engine, self.bound) {
-            (Engine::Shuttle, _) => return write!(f, "; sampled"),
+            (Engine::Shuttle, _) => write!(f, "; sampled")?,
             (Engine::Loom, None) => write!(f, "; no bound searched to the end")?,
             (Engine::Loom, Some(bound)) => write!(f, "; searched with {bound}")?,
         }
-        if self.spins_cut {
+        if self.spins_cut && self.engine == Engine::Loom {
             write!(f, ", except where a busy thread was made to give way")?;
+        }
+        if self.timers_held {
+            write!(f, "; long timers were kept from racing")?;
         }
         Ok(())
     }
@@ -260,6 +294,15 @@ impl fmt::Display for EngineCoverage {
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ([shuttle, loom], (k, n)) = (&self.engines, self.shard());
-        write!(f, "{shuttle}\n{loom}\nseed {}, shard {k} of {n}", self.seed)
+        writeln!(f, "{shuttle}\n{loom}")?;
+        if self.waits_spared > 0 {
+            let waits = counted(self.waits_spared, "wait");
+            writeln!(f, "lost-wakeup pass: {waits} spared after a false alarm")?;
+        }
+        write!(f, "seed {}", self.seed)?;
+        if let Some(seed) = &self.shuttles_seed {
+            write!(f, " with {SHUTTLES_SEED}={seed}")?;
+        }
+        write!(f, ", shard {k} of {n}")
     }
 }

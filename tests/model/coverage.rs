@@ -232,3 +232,56 @@ fn a_preemption_bound_includes_every_free_choice() {
         assert_eq!(within, None, "with {bound} preemptions");
     }
 }
+
+#[test]
+fn a_timer_that_was_kept_from_racing_is_mentioned() {
+    let timers: [fn(Duration); 2] = [thread::sleep, thread::park_timeout];
+    for timer in timers {
+        for (length, held) in [(999 * MS, false), (1000 * MS, true)] {
+            let coverage = quick().run(move || timer(length)).unwrap();
+            let text = coverage.to_string();
+            assert!(coverage.engines().iter().all(|it| it.timers_held() == held));
+            assert_eq!(text.contains("kept from racing"), held, "{text}");
+            assert_eq!(coverage.is_exhaustive(), !held);
+        }
+    }
+}
+
+#[test]
+fn waits_that_were_spared_are_mentioned() {
+    let counts_its_waits = || {
+        let shared = monitor(0);
+        spawn_with(&shared, |(value, _)| *value.lock().unwrap() = 1);
+        let mut value = shared.0.lock().unwrap();
+        for _attempt in 0..2 {
+            value = shared.1.wait_timeout(value, MS).unwrap().0;
+        }
+    };
+    for (checker, spared) in [(quick(), true), (quick().allow_polling(), false)] {
+        let checker = checker.faults(1).loom_executions(usize::MAX);
+        let coverage = checker.run(counts_its_waits).unwrap();
+        let text = coverage.to_string();
+        assert_eq!(coverage.waits_spared() > 0, spared);
+        assert_eq!(text.contains("after a false alarm"), spared, "{text}");
+        assert_eq!(coverage.is_exhaustive(), !spared);
+    }
+}
+
+#[test]
+#[ignore = "runs as a child process"]
+fn child_that_prints_its_coverage() {
+    println!("{}", quick().run(|| ()).unwrap());
+}
+
+#[test]
+fn a_seed_that_shuttle_takes_from_the_environment_is_mentioned() {
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let test = "coverage::child_that_prints_its_coverage";
+    child.args(["--exact", test, "--ignored", "--nocapture"]);
+    let output = child.env("SHUTTLE_RANDOM_SEED", "42").output().unwrap();
+    let stdout = String::from_utf8(output.stdout).unwrap();
+    assert!(
+        stdout.contains("seed 0 with SHUTTLE_RANDOM_SEED=42,"),
+        "{stdout}"
+    );
+}

@@ -41,6 +41,7 @@ pub(super) struct Tally {
     pub(super) threads: usize,
     pub(super) longest: usize,
     pub(super) backed_off: bool,
+    pub(super) timers_held: bool,
 }
 
 impl Tally {
@@ -50,5 +51,6 @@ impl Tally {
         self.threads = self.threads.max(execution.threads.len());
         self.longest = self.longest.max(execution.steps);
         self.backed_off |= execution.backed_off;
+        self.timers_held |= execution.clock.held_a_timer;
     }
 }

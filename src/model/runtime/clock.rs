@@ -19,6 +19,8 @@ pub(crate) struct Clock {
     pub(crate) now: Duration,
     /// The deadlines of watchdogs. They stay watchdogs when a loop waits again for what is left.
     long: BTreeSet<Duration>,
+    /// Whether a fault was ruled out for the sake of one, which leaves schedules out of a search.
+    pub(crate) held_a_timer: bool,
 }
 
 /// The time since the execution began.
@@ -83,9 +85,12 @@ impl Execution {
     }
 
     /// Whether a fault may move the clock to `time`: not if that would set off a watchdog.
-    pub(super) fn may_skip_to(&self, time: Duration) -> bool {
+    pub(super) fn may_skip_to(&mut self, time: Duration) -> bool {
         let pending = self.threads.iter().filter_map(|thread| thread.deadline);
-        !(pending.chain([time])).any(|due| due <= time + TICK && self.clock.long.contains(&due))
+        let is_held =
+            (pending.chain([time])).any(|due| due <= time + TICK && self.clock.long.contains(&due));
+        self.clock.held_a_timer |= is_held;
+        !is_held
     }
 
     /// Moves the clock, and ends every wait and sleep that is then due.

@@ -1,10 +1,11 @@
 //! The entry point: a check's settings, and the order of its passes.
 
 use std::env;
+use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::diagnosis::{Diagnosis, Examiner};
+use super::diagnosis::Examiner;
 use super::engine::{self, Body, Budget, Shard, Tally};
 use super::runtime::{self, Execution, Rules, Spared, Stop, Verdict};
 use super::sync::unpoisoned;
@@ -285,23 +286,19 @@ impl Checker {
             examiner.replay_token(&token.to_string_lossy())?;
             return Ok(self.coverage("WAKEPROOF_REPLAY is set, and its one schedule passed"));
         }
-        self.judge(&examiner)
+        self.find(&examiner).map_err(|stop| {
+            let stop = self.clearer_failure(&examiner, &stop).unwrap_or(stop);
+            examiner.under(stop.execution.rules).diagnose(stop)
+        })
     }
 
-    fn judge(&self, examiner: &Examiner) -> Result<Coverage, Failure> {
-        let mut spared = Vec::new();
+    /// Searches, and starts again after each false alarm.
+    fn find(&self, examiner: &Examiner) -> Result<Coverage, Stop> {
+        let (examiner, mut spared) = (examiner.under(self.rules), Vec::new());
         loop {
-            let stop = match self.search(&examiner.body, spared.clone()) {
+            match self.search(&examiner.body, spared.clone()) {
                 Ok(coverage) => return Ok(coverage),
-                Err(stop) => stop,
-            };
-            let untimed = matches!(&stop.verdict, Verdict::LostWakeup(it) if it.timeout.is_none());
-            match examiner.diagnose(stop) {
-                Diagnosis::Failure(lost) if untimed => {
-                    return Err(self.hang(&examiner.body).unwrap_or(lost));
-                }
-                Diagnosis::Failure(failure) => return Err(failure),
-                Diagnosis::FalseAlarm(wait) => spared.push(wait),
+                Err(stop) => spared.push(examiner.dismiss(&stop).ok_or(stop)?),
             }
         }
     }
@@ -329,16 +326,17 @@ impl Checker {
         self.examiner(Arc::new(body)).replay_token(token)
     }
 
-    /// A wait with no timeout that has lost a wakeup may be rescued by another thread's timer, or
-    /// never. If it can hang, that is the failure to report.
-    fn hang(&self, body: &Body) -> Option<Failure> {
-        let lenient = self.clone().allow_polling();
-        let failure = lenient.judge(&lenient.examiner(body.clone())).err()?;
-        matches!(
-            failure.kind,
-            FailureKind::Deadlock | FailureKind::LeakedThread
-        )
-        .then_some(failure)
+    /// Searches again, if the bug behind `found` may also show as a kind that says more about it.
+    fn clearer_failure(&self, examiner: &Examiner, found: &Stop) -> Option<Stop> {
+        use FailureKind::{Deadlock, LeakedThread, LostWakeup};
+        let (checker, clearer) = match (found.kind(), &found.verdict) {
+            // A wait with no timeout may be rescued by another thread's timer, or never.
+            (LostWakeup, Verdict::LostWakeup(lost)) if lost.timeout.is_none() => {
+                (self.clone().allow_polling(), &[Deadlock, LeakedThread][..])
+            }
+            _ => return None,
+        };
+        (checker.find(examiner).err()).filter(|stop| clearer.contains(&stop.kind()))
     }
 
     fn examiner(&self, body: Body) -> Examiner {
@@ -346,6 +344,7 @@ impl Checker {
             body,
             rules: self.rules,
             stall_timeout: self.stall_timeout,
+            parked: Rc::default(),
         }
     }
 

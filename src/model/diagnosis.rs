@@ -1,5 +1,7 @@
 //! From an execution that was given up to a [`Failure`]: repeat it, shorten it, describe it.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::engine::{self, Body};
@@ -10,8 +12,12 @@ use super::runtime::{
 use super::token::{BadToken, Token};
 use super::{Failure, FailureKind};
 
-/// What shortening may spend. Each replay that fails leaves an OS thread parked, so those are few.
-const FAILING_REPLAYS: usize = 16;
+/// Each execution that is given up leaves an OS thread parked. A failure may cost this many.
+const MOST_PARKED: usize = 20;
+/// An attempt to shorten, its confirmation and its control, and the replay for the report.
+const PARKED_BY_AN_ATTEMPT: usize = 4;
+
+/// What else shortening may spend.
 const REPLAYS: usize = 400;
 const REPLAYED_STEPS: usize = 100_000;
 
@@ -20,11 +26,8 @@ pub(super) struct Examiner {
     pub(super) body: Body,
     pub(super) rules: Rules,
     pub(super) stall_timeout: Duration,
-}
-
-pub(super) enum Diagnosis {
-    Failure(Failure),
-    FalseAlarm(Spared),
+    /// How many OS threads the failure at hand has left parked.
+    pub(super) parked: Rc<Cell<usize>>,
 }
 
 enum Purpose {
@@ -36,6 +39,13 @@ enum Purpose {
 }
 
 impl Examiner {
+    pub(super) fn under(&self, rules: Rules) -> Examiner {
+        Examiner {
+            rules,
+            ..self.clone()
+        }
+    }
+
     /// Runs one schedule. If it passes, gives its steps.
     fn replay(&self, deviations: &[Deviation], purpose: Purpose) -> Result<Vec<Step>, Stop> {
         let (body, deviations) = (self.body.clone(), deviations.to_vec());
@@ -51,6 +61,7 @@ impl Examiner {
             engine::replay(body, &deviations);
             with(|execution| std::mem::take(&mut execution.trace))
         })
+        .inspect_err(|_| self.parked.set(self.parked.get() + 1))
     }
 
     pub(super) fn replay_token(&self, text: &str) -> Result<(), Failure> {
@@ -60,10 +71,7 @@ impl Examiner {
             token: text.into(),
         };
         let token = Token::parse(text).map_err(refuse)?;
-        let examiner = Examiner {
-            rules: token.rules,
-            ..self.clone()
-        };
+        let examiner = self.under(token.rules);
         match examiner.replay(&token.deviations, Purpose::Report(token.steps)) {
             Ok(trace) if token.fits(&trace) => Ok(()),
             Err(stop)
@@ -75,23 +83,29 @@ impl Examiner {
         }
     }
 
-    pub(super) fn diagnose(&self, found: Stop) -> Diagnosis {
+    /// The wait to spare, if the search has stopped at no failure of the program.
+    pub(super) fn dismiss(&self, found: &Stop) -> Option<Spared> {
+        let before = self.parked.replace(self.parked.get() + 1);
         if found.kind() == FailureKind::Misuse {
-            return Diagnosis::Failure(report::describe(&found));
+            return None;
         }
-        if let Some(wait) = self.false_alarm(&found) {
-            return Diagnosis::FalseAlarm(wait);
+        // A false alarm must not leave a later failure less well shortened.
+        self.false_alarm(found).inspect(|_| self.parked.set(before))
+    }
+
+    pub(super) fn diagnose(&self, found: Stop) -> Failure {
+        if found.kind() == FailureKind::Misuse {
+            return report::describe(&found);
         }
         let shortest = self.shorten(found);
         let token = Token::of(&shortest.execution);
-        let failure = match self.replay(&token.deviations, Purpose::Report(token.steps)) {
+        match self.replay(&token.deviations, Purpose::Report(token.steps)) {
             Err(again) if again.kind() == FailureKind::Misuse => report::describe(&again),
             Err(again) if again.kind() == shortest.kind() && token.fits(&again.execution.trace) => {
                 report::describe(&again)
             }
             _ => report::describe_unrepeatable(&shortest),
-        };
-        Diagnosis::Failure(failure)
+        }
     }
 
     fn false_alarm(&self, found: &Stop) -> Option<Spared> {
@@ -118,13 +132,16 @@ impl Examiner {
 
     /// Takes deviations out, in runs of falling length, for as long as the same failure stays.
     fn shorten(&self, mut best: Stop) -> Stop {
-        let (mut failing, mut replays, mut steps) = (0, 0, 0);
+        let (mut replays, mut steps) = (0, 0);
         let mut length = best.execution.deviations.len();
         while length > 0 {
             let before = best.execution.deviations.len();
             let mut start = 0;
             while start < best.execution.deviations.len() {
-                if failing >= FAILING_REPLAYS || replays >= REPLAYS || steps >= REPLAYED_STEPS {
+                if self.parked.get() + PARKED_BY_AN_ATTEMPT > MOST_PARKED
+                    || replays >= REPLAYS
+                    || steps >= REPLAYED_STEPS
+                {
                     return best;
                 }
                 let mut fewer = best.execution.deviations.clone();
@@ -133,7 +150,6 @@ impl Examiner {
                 match self.replay(&fewer, Purpose::Experiment) {
                     Ok(trace) => steps += trace.len(),
                     Err(stop) => {
-                        failing += 1;
                         steps += stop.execution.steps;
                         if stop.kind() == best.kind() && self.false_alarm(&stop).is_none() {
                             best = stop;

@@ -162,3 +162,44 @@ fn without_the_feature_no_engine_is_built() {
     };
     assert_eq!((tree(""), tree("model")), ([false; 2], [true; 2]));
 }
+
+/// Loses a wakeup only after a few of many possible switches, so that shortening has much to do.
+fn lost_after_switches(limit: Option<Duration>) {
+    let count = Arc::new(AtomicU32::new(0));
+    let add = |count: &AtomicU32| [(); 150].map(|()| count.fetch_add(1, Ordering::SeqCst));
+    let other = spawn_with(&count, add);
+    let seen = add(&count);
+    other.join().unwrap();
+    let switches = seen.windows(2).filter(|it| it[1] != it[0] + 1).count();
+
+    let ready = crate::monitor(false);
+    spawn_with(&ready, move |(ready, changed)| {
+        *ready.lock().unwrap() = true;
+        if switches < 2 {
+            changed.notify_one();
+        }
+    });
+    thread::spawn(|| thread::sleep(Duration::from_secs(1)));
+    let (guard, changed) = (ready.0.lock().unwrap(), &ready.1);
+    match limit {
+        Some(limit) => drop(changed.wait_timeout_while(guard, limit, |ready| !*ready)),
+        None => drop(changed.wait_while(guard, |ready| !*ready)),
+    }
+}
+
+#[test]
+fn a_failing_check_leaves_few_threads_parked() {
+    for limit in [None, Some(Duration::from_secs(5))] {
+        for seed in 0..4 {
+            // An execution that is given up never drops its clone.
+            let running = Arc::new(());
+            let theirs = Arc::downgrade(&running);
+            let failure = Checker::new().seed(seed).run(move || {
+                let _running = theirs.upgrade();
+                lost_after_switches(limit);
+            });
+            let parked = Arc::strong_count(&running) - 1;
+            assert!(failure.is_err() && parked <= 20, "seed {seed}: {parked}");
+        }
+    }
+}

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::diagnosis::Examiner;
 use super::engine::{self, Body, Budget, Shard, Tally};
-use super::runtime::{self, Execution, Rules, Spared, Stop, Verdict};
+use super::runtime::{self, Execution, Rehearsals, Rules, Spared, Stop, Verdict};
 use super::sync::unpoisoned;
 use super::{Coverage, Engine, EngineCoverage, Failure, FailureKind, Progress};
 
@@ -66,6 +66,7 @@ pub struct Checker {
     loom_executions: Option<usize>,
     preemptions: Option<usize>,
     faults: usize,
+    rehearsals: Rehearsals,
     seed: u64,
     shard: Shard,
     stall_timeout: Duration,
@@ -95,6 +96,7 @@ impl Checker {
             loom_executions: None,
             preemptions: None,
             faults: 3,
+            rehearsals: Rehearsals::Sometimes,
             seed: 0,
             shard: Shard { index: 0, count: 1 },
             stall_timeout: Duration::from_secs(10),
@@ -328,11 +330,17 @@ impl Checker {
 
     /// Searches again, if the bug behind `found` may also show as a kind that says more about it.
     fn clearer_failure(&self, examiner: &Examiner, found: &Stop) -> Option<Stop> {
-        use FailureKind::{Deadlock, LeakedThread, LostWakeup};
+        use FailureKind::{Deadlock, LeakedThread, LostWakeup, Panic};
         let (checker, clearer) = match (found.kind(), &found.verdict) {
             // A wait with no timeout may be rescued by another thread's timer, or never.
             (LostWakeup, Verdict::LostWakeup(lost)) if lost.timeout.is_none() => {
                 (self.clone().allow_polling(), &[Deadlock, LeakedThread][..])
+            }
+            // The panic may be the program's own complaint about a timeout that hides a lost wakeup.
+            (Panic, _) if found.execution.unjudged_watchdog && self.faults > 0 => {
+                let mut checker = self.clone().engines([Engine::Shuttle]);
+                checker.rehearsals = Rehearsals::Always;
+                (checker, &[LostWakeup][..])
             }
             _ => return None,
         };
@@ -378,7 +386,7 @@ impl Checker {
             let mut sampled = Tally::default();
             if this.engines.contains(&Engine::Shuttle) {
                 let budget = this.budget(this.shuttle_executions, SHUTTLE_EXECUTIONS);
-                sampled = engine::sample(body.clone(), budget, this.seed);
+                sampled = engine::sample(body.clone(), budget, this.seed, this.rehearsals);
                 update(EngineCoverage::sampled(sampled, budget));
             }
             if this.engines.contains(&Engine::Loom) {

@@ -1,7 +1,7 @@
 //! The virtual clock, and both sides of the lost-wakeup pass: what it must find and must not report.
 
-use wakeproof::model::Checker;
 use wakeproof::model::FailureKind::{Deadlock, LostWakeup, NoProgress, Panic};
+use wakeproof::model::{Checker, Engine};
 
 use crate::prims::*;
 use crate::{MS, Monitor, fails, monitor, passes, quick, spawn_with, twins};
@@ -499,5 +499,30 @@ fn a_token_bucket_loses_a_wakeup_only_if_a_refund_is_silent() {
         if !buggy {
             shared.1.notify_all();
         }
+    });
+}
+
+#[test]
+fn a_watchdog_that_is_asserted_on_still_shows_the_lost_wakeup() {
+    for engine in [Engine::Shuttle, Engine::Loom] {
+        fails(&Checker::new().engines([engine]), LostWakeup, || {
+            let shared = monitor(0);
+            spawn_with(&shared, |shared| set(shared, 1, false));
+            let mut value = shared.0.lock().unwrap();
+            while *value == 0 {
+                let wait;
+                (value, wait) = shared.1.wait_timeout(value, 5 * SECOND).unwrap();
+                assert!(!wait.timed_out());
+            }
+        });
+    }
+}
+
+#[test]
+fn a_watchdog_for_what_never_comes_is_a_panic() {
+    fails(&Checker::new(), Panic, || {
+        let shared = monitor(0);
+        spawn_with(&shared, |shared| set(shared, 1, false));
+        assert!(await_value(&shared, 2, 5 * SECOND));
     });
 }

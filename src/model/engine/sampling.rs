@@ -8,7 +8,8 @@ use shuttle::scheduler::{PctScheduler, RandomScheduler, Schedule, Scheduler, Tas
 use shuttle::{Config, FailurePersistence, MaxSteps, Runner};
 
 use super::{Body, Budget, STACK_SIZE, Tally};
-use crate::model::runtime::{self, Deviation, Engine, Execution, Grain, ObjectId, Policy, with};
+use crate::model::runtime::{self, Deviation, Engine, Execution, Grain, ObjectId, Policy};
+use crate::model::runtime::{Rehearsals, with};
 
 /// To shuttle every thread is always runnable: [`Filter`] hides the blocked ones.
 struct Shuttle;
@@ -102,6 +103,7 @@ const WARM_UP: usize = 2;
 
 struct Portfolio {
     budget: Budget,
+    rehearsals: Rehearsals,
     rng: Rng,
     random: RandomScheduler,
     /// Each with whether it has had a choice to make: PCT cannot start again before it has.
@@ -129,7 +131,11 @@ impl Strategy for Portfolio {
             while self.random.new_execution().is_some() {}
             return false;
         }
-        let Some(round) = tally.executions.checked_sub(WARM_UP) else {
+        let warm_up = match self.rehearsals {
+            Rehearsals::Sometimes => WARM_UP,
+            Rehearsals::Always => 0,
+        };
+        let Some(round) = tally.executions.checked_sub(warm_up) else {
             execution.restart(Policy::script(&[]), Grain::default());
             return true;
         };
@@ -155,6 +161,7 @@ impl Strategy for Portfolio {
             &mut self.rng,
             self.budget.faults,
             execution.enough_patience(),
+            self.rehearsals,
         );
         execution.restart(policy, grain);
         true
@@ -174,7 +181,7 @@ impl Strategy for Portfolio {
 }
 
 /// Runs sampled schedules until the budget is spent.
-pub(crate) fn sample(body: Body, budget: Budget, seed: u64) -> Tally {
+pub(crate) fn sample(body: Body, budget: Budget, seed: u64, rehearsals: Rehearsals) -> Tally {
     let mut rng = Rng::with_seed(seed);
     for _ in 0..budget.shard.index {
         rng = rng.fork();
@@ -187,6 +194,7 @@ pub(crate) fn sample(body: Body, budget: Budget, seed: u64) -> Tally {
     let tally = Rc::new(Cell::default());
     let portfolio = Portfolio {
         budget,
+        rehearsals,
         random: RandomScheduler::new_from_seed(rng.u64(..), budget.executions / 3 + 2),
         pct: pct.into(),
         rng,

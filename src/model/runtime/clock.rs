@@ -77,6 +77,10 @@ impl Execution {
         self.me().deadline
     }
 
+    pub(super) fn is_watchdog_due(&self) -> bool {
+        self.clock.long.contains(&self.clock.now)
+    }
+
     /// The earliest deadline that the program itself has set.
     pub(super) fn next_timer(&self) -> Option<Duration> {
         let threads = self.threads.iter();

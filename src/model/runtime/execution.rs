@@ -127,6 +127,8 @@ pub(crate) struct Execution {
     pub(crate) backed_off: bool,
     /// The latest wait whose probe read an earlier time than the real one.
     pub(crate) misled: Option<Spared>,
+    /// Whether a watchdog has ended a wait that the lost-wakeup pass had no rehearsal of.
+    pub(crate) unjudged_watchdog: bool,
 
     // The rest lasts from one execution to the next.
     echo: Echo,
@@ -168,6 +170,7 @@ impl Execution {
             verdict: None,
             backed_off: false,
             misled: None,
+            unjudged_watchdog: false,
             echo: Echo::default(),
             peeks: false,
             outlasted: 0,

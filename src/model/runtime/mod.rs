@@ -23,7 +23,7 @@ pub(super) use execution::{Blocker, Execution, Grain, Rules, Status, Verdict};
 pub(super) use fairness::yield_now;
 pub(super) use locks::{Held, Lock};
 pub(super) use panics::{install_hook, joined_payload, message_of, panicking};
-pub(super) use policy::Policy;
+pub(super) use policy::{Policy, Rehearsals};
 pub(super) use probe::{Evidence, ProbeClock, Spared};
 pub(super) use session::{
     Engine, Stop, is_active, is_cleaning_up_outside, storage, supervise, use_engine, with,

@@ -21,6 +21,13 @@ pub(crate) enum Policy {
     Random(Sample),
 }
 
+/// In which samples every wait first returns spuriously.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rehearsals {
+    Sometimes,
+    Always,
+}
+
 pub(crate) struct Sample {
     rng: Rng,
     faults_left: usize,
@@ -38,10 +45,15 @@ impl Policy {
     }
 
     /// `patience` is the least that has let every spin run out, if any has.
-    pub(crate) fn random(rng: &mut Rng, faults: usize, patience: Option<usize>) -> Self {
+    pub(crate) fn random(
+        rng: &mut Rng,
+        faults: usize,
+        patience: Option<usize>,
+        rehearsals: Rehearsals,
+    ) -> Self {
         // With a spin that never runs out, high patience makes for long executions, so it is rare.
         let rationed = [0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 2][rng.usize(..12)];
-        let rehearse = faults > 0 && rng.usize(..4) == 0;
+        let rehearse = faults > 0 && (rehearsals == Rehearsals::Always || rng.usize(..4) == 0);
         Policy::Random(Sample {
             faults_left: rng.usize(..=faults.saturating_mul(2)).min(faults),
             patience: patience.unwrap_or(rationed),

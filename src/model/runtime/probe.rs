@@ -61,6 +61,10 @@ struct Wait {
 }
 
 impl Wait {
+    fn can_be_judged(&self) -> bool {
+        self.style == Loop::Predicate || self.rehearsal.is_some()
+    }
+
     fn deadline(&self) -> Option<Duration> {
         (self.timeout).map(|timeout| self.since.saturating_add(timeout))
     }
@@ -335,6 +339,14 @@ impl Execution {
     }
 
     pub(super) fn observe_wake(&mut self, wake: Wake) {
+        if wake == Wake::TimedOut && self.is_watchdog_due() && !self.rules.allow_polling {
+            self.unjudged_watchdog |= !self
+                .me()
+                .watch
+                .wait
+                .as_ref()
+                .is_some_and(Wait::can_be_judged);
+        }
         let (moment, deviations) = (self.moment(), self.deviations.len());
         let watch = &mut self.me().watch;
         let style = watch.wait.as_ref().map(|wait| wait.style);
@@ -379,7 +391,7 @@ impl Execution {
         let thread = &self.threads[waiter];
         let wait = thread.watch.wait.as_ref()?;
         let can_be_judged = matches!(thread.status, Status::Blocked(Blocker::Condvar(_)))
-            && (wait.style == Loop::Predicate || wait.rehearsal.is_some())
+            && wait.can_be_judged()
             && wait.probed_at != Some(self.clock.now)
             && self.objects[wait.mutex].holders.is_empty()
             && (wait.overtaken || self.steps > thread.watch.waited_at);

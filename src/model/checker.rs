@@ -255,6 +255,9 @@ impl Checker {
     /// How much real time may pass between two operations before the body is taken to be blocked
     /// on something that the checker cannot see. The default is 10 s.
     ///
+    /// Shorter pauses count too if they keep coming, as with std's `sleep` in every execution: when
+    /// they add up to this time, or leave it fewer than 1,000 operations at over 10 ms each.
+    ///
     /// # Panics
     ///
     /// If it is zero.

@@ -127,9 +127,10 @@ impl Scene<'_> {
             Verdict::Invariant(report) => report.clone(),
             Verdict::Nondeterministic => NONDETERMINISTIC.into(),
             Verdict::Stalled(timeout) => format!(
-                "{} has taken no step for {timeout:?} of real time. It is blocked on one of std's \
-                 primitives (a lock, channel, thread or sleep), or loops without using the model's. \
-                 Import them from wakeproof::model, or raise Checker::stall_timeout.",
+                "the body has taken few steps or none in {timeout:?} of real time, the last of them \
+                 in {}. It is blocked on one of std's primitives (a lock, channel, thread or sleep), \
+                 or loops without using the model's. Import them from wakeproof::model, or raise \
+                 Checker::stall_timeout.",
                 self.thread(self.0.current),
             ),
             Verdict::Beyond(why) => format!("{why}, and shuttle is turned off."),

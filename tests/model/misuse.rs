@@ -114,3 +114,18 @@ fn settings_that_would_check_nothing_are_refused() {
         "at most 5 threads",
     );
 }
+
+#[test]
+fn a_real_sleep_that_is_shorter_than_the_stall_timeout_is_named() {
+    for (pause, steps) in [(45 * MS, 1), (150 * MS, 100)] {
+        let checker = Checker::new()
+            .shuttle_executions(40)
+            .engines([Engine::Shuttle]);
+        let result = checker.stall_timeout(1000 * MS).run(move || {
+            let count = AtomicU32::new(0);
+            (0..steps).for_each(|step| count.store(step, SeqCst));
+            std::thread::sleep(pause);
+        });
+        assert_misuse(result, "blocked on one of std's primitives");
+    }
+}

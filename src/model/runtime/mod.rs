@@ -9,6 +9,7 @@ mod event;
 mod execution;
 mod fairness;
 mod locks;
+mod pace;
 mod panics;
 mod policy;
 mod probe;

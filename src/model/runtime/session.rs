@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
+use super::pace::Pace;
 use super::{Execution, ObjectId, Verdict};
 use crate::model::sync::unpoisoned;
 
@@ -121,15 +122,12 @@ pub(super) fn clear_storage() {
 }
 
 /// Runs `search` on an OS thread of its own, until it returns, one of its executions is given up,
-/// or it has taken no step for `stall_timeout`.
+/// or it has taken next to no steps for `stall_timeout`.
 pub(crate) fn supervise<R: Send + 'static>(
     execution: Execution,
     stall_timeout: Duration,
     search: impl FnOnce() -> R + Send + 'static,
 ) -> Result<R, Stop> {
-    // Counting short waits, a process that was suspended does not look stalled.
-    const LOOKS: u32 = 20;
-
     let rules = execution.rules;
     let execution = Arc::new(Mutex::new(execution));
     let (ended, has_ended) = mpsc::channel();
@@ -149,16 +147,10 @@ pub(crate) fn supervise<R: Send + 'static>(
         })
         .expect("the model checker could not start its thread");
 
-    let (mut pulse, mut still) = (0, 0);
-    while has_ended.recv_timeout(stall_timeout / LOOKS) == Err(RecvTimeoutError::Timeout) {
+    let mut pace = Pace::new(stall_timeout);
+    while has_ended.recv_timeout(pace.interval()) == Err(RecvTimeoutError::Timeout) {
         let mut execution = lock(&execution);
-        still = if execution.pulse == pulse {
-            still + 1
-        } else {
-            0
-        };
-        pulse = execution.pulse;
-        if still >= LOOKS && pulse > 0 {
+        if pace.has_stalled(execution.pulse) {
             execution.give_up(Verdict::Stalled(stall_timeout));
             break;
         }

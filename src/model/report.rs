@@ -125,6 +125,9 @@ impl Scene<'_> {
                  primitive cannot be kept in a static or made outside the body: make it inside."
             ),
             Verdict::Invariant(report) => report.clone(),
+            Verdict::Stray => "a thread that the body started with std::thread (spawn or scope) \
+                used a model primitive. Start it with wakeproof::model::thread::spawn."
+                .into(),
             Verdict::Nondeterministic => NONDETERMINISTIC.into(),
             Verdict::Stalled(timeout) => format!(
                 "the body has taken few steps or none in {timeout:?} of real time, the last of them \

@@ -129,3 +129,29 @@ fn a_real_sleep_that_is_shorter_than_the_stall_timeout_is_named() {
         assert_misuse(result, "blocked on one of std's primitives");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_thread_of_stds_in_the_body_is_named() {
+    let bodies: [fn(); 4] = [
+        || {
+            let count = Mutex::new(0);
+            std::thread::scope(|scope| drop(scope.spawn(|| *count.lock().unwrap() += 1)));
+        },
+        || std::thread::spawn(|| thread::sleep(MS)).join().unwrap(),
+        || {
+            let main = thread::current();
+            std::thread::spawn(move || main.unpark());
+            thread::park();
+        },
+        || drop(std::thread::spawn(Instant::now).join()),
+    ];
+    for body in bodies {
+        assert_misuse(quick().run(body), "started with std::thread");
+    }
+    // One that keeps away from the model's primitives is not the cause of anything.
+    fails(&quick(), Deadlock, || {
+        std::thread::spawn(|| ()).join().unwrap();
+        thread::park();
+    });
+}

@@ -39,6 +39,8 @@ pub(crate) enum Verdict {
     StepLimit,
     /// A primitive from another execution, and where it was made.
     Stale(Kind, Site),
+    /// A thread that the body started with `std::thread` has used a primitive.
+    Stray,
     Nondeterministic,
     Stalled(Duration),
     /// No failure of the program: the engine cannot follow this execution.

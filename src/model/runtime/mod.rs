@@ -14,6 +14,7 @@ mod panics;
 mod policy;
 mod probe;
 mod session;
+mod strays;
 mod tape;
 mod threads;
 mod waits;

@@ -13,6 +13,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::pace::Pace;
+use super::strays::{self, Family};
 use super::{Execution, ObjectId, Verdict};
 use crate::model::sync::unpoisoned;
 
@@ -50,6 +51,12 @@ const OUTSIDE: &str = "a wakeproof::model primitive was used outside a check. It
     the body given to model::check or Checker::run, and on threads started there with \
     model::thread, not std::thread";
 
+#[cold]
+fn refuse() -> ! {
+    strays::blame_parent();
+    panic!("{OUTSIDE}");
+}
+
 fn lock(execution: &Mutex<Execution>) -> MutexGuard<'_, Execution> {
     unpoisoned(execution.lock())
 }
@@ -68,7 +75,7 @@ pub(crate) fn is_cleaning_up_outside() -> bool {
 /// Changes the running execution. If that gives it a verdict, this never returns.
 pub(crate) fn with<R>(change: impl FnOnce(&mut Execution) -> R) -> R {
     SESSION.with(|session| {
-        let session = session.get().expect(OUTSIDE);
+        let session = session.get().unwrap_or_else(|| refuse());
         let mut execution = lock(&session.execution);
         if execution.verdict.is_none() {
             session.busy.set(true);
@@ -101,12 +108,16 @@ pub(crate) fn use_engine(engine: Rc<dyn Engine>) {
 }
 
 pub(super) fn engine() -> Rc<dyn Engine> {
-    ENGINE.with_borrow(Option::clone).expect(OUTSIDE)
+    ENGINE
+        .with_borrow(Option::clone)
+        .unwrap_or_else(|| refuse())
 }
 
 /// The running execution's one value of type `T`, which starts as `T::default()`.
 pub(crate) fn storage<T: Default + 'static>() -> Rc<T> {
-    assert!(is_active(), "{OUTSIDE}");
+    if !is_active() {
+        refuse();
+    }
     STORAGE.with_borrow_mut(|values| {
         let found = values.iter().find_map(|it| it.clone().downcast().ok());
         found.unwrap_or_else(|| {
@@ -128,8 +139,9 @@ pub(crate) fn supervise<R: Send + 'static>(
     stall_timeout: Duration,
     search: impl FnOnce() -> R + Send + 'static,
 ) -> Result<R, Stop> {
-    let rules = execution.rules;
+    let (rules, is_for_report) = (execution.rules, execution.record_stacks.is_some());
     let execution = Arc::new(Mutex::new(execution));
+    let family = Family::of(&execution);
     let (ended, has_ended) = mpsc::channel();
     let session = Session {
         execution: execution.clone(),
@@ -137,7 +149,7 @@ pub(crate) fn supervise<R: Send + 'static>(
         busy: Cell::new(false),
     };
     let searcher = thread::Builder::new()
-        .name("wakeproof-model".into())
+        .name(family.name().into())
         .spawn(move || {
             super::install_hook();
             SESSION.with(|cell| drop(cell.set(session)));
@@ -156,6 +168,9 @@ pub(crate) fn supervise<R: Send + 'static>(
         }
     }
 
+    if is_for_report {
+        family.await_strays();
+    }
     let mut execution = lock(&execution);
     if let Some(verdict) = execution.verdict.clone() {
         // What is left behind keeps the verdict, so that a stalled thread parks if it comes back.

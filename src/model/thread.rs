@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::panic::Location;
+use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::{self, Arc};
 pub use std::thread::{Result, available_parallelism};
 use std::time::Duration;
@@ -75,6 +75,9 @@ pub fn panicking() -> bool {
 #[must_use]
 #[track_caller]
 pub fn current() -> Thread {
+    if runtime::is_cleaning_up_outside() {
+        return Thread::new(0, None);
+    }
     Thread::of(runtime::with(|execution| execution.current))
 }
 
@@ -136,14 +139,20 @@ struct Identity {
 
 impl Thread {
     #[track_caller]
-    fn of(index: ThreadIndex) -> Thread {
-        let known = runtime::storage::<RefCell<BTreeMap<ThreadIndex, Thread>>>();
-        let new = Thread(Arc::new(Identity {
+    fn new(index: ThreadIndex, name: Option<String>) -> Thread {
+        Thread(Arc::new(Identity {
             id: ThreadId(index),
-            name: runtime::with(|execution| execution.threads[index].name.clone()),
+            name,
             unparked: Mutex::new(false),
             on_unpark: Condvar::new(),
-        }));
+        }))
+    }
+
+    #[track_caller]
+    fn of(index: ThreadIndex) -> Thread {
+        let known = runtime::storage::<RefCell<BTreeMap<ThreadIndex, Thread>>>();
+        let name = runtime::with(|execution| execution.threads[index].name.clone());
+        let new = Thread::new(index, name);
         known.borrow_mut().entry(index).or_insert(new).clone()
     }
 
@@ -235,6 +244,13 @@ impl Builder {
         on_panic: OnPanic,
         f: impl FnOnce() -> T + Send + 'static,
     ) -> JoinHandle<T> {
+        if runtime::is_cleaning_up_outside() {
+            let outcome = panic::catch_unwind(AssertUnwindSafe(f));
+            return JoinHandle {
+                thread: Thread::new(1, self.name),
+                outcome: Arc::new(sync::Mutex::new(Some(outcome))),
+            };
+        }
         let outcome = Arc::new(sync::Mutex::new(None));
         let theirs = Arc::clone(&outcome);
         let deliver = move |it| *unpoisoned(theirs.lock()) = Some(it);
@@ -266,12 +282,12 @@ impl<T> JoinHandle<T> {
     /// The payload, if it panicked. A caller that is itself unwinding gets an opaque one.
     #[track_caller]
     pub fn join(self) -> Result<T> {
+        let take_outcome = || unpoisoned(self.outcome.lock()).take();
         if runtime::is_cleaning_up_outside() {
-            return Err(Box::new("joined outside a check"));
+            return take_outcome().unwrap_or_else(|| Err(Box::new("joined outside a check")));
         }
         runtime::join(self.index(), Location::caller());
-        let outcome = unpoisoned(self.outcome.lock()).take();
-        outcome
+        take_outcome()
             .expect("a thread that has ended has an outcome")
             .map_err(runtime::joined_payload)
     }
@@ -280,7 +296,7 @@ impl<T> JoinHandle<T> {
     #[must_use]
     #[track_caller]
     pub fn is_finished(&self) -> bool {
-        runtime::is_finished(self.index(), Location::caller())
+        runtime::is_cleaning_up_outside() || runtime::is_finished(self.index(), Location::caller())
     }
 
     /// The thread.

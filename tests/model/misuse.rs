@@ -155,3 +155,57 @@ fn a_thread_of_stds_in_the_body_is_named() {
         thread::park();
     });
 }
+
+/// Uses a primitive outside a check, and runs `cleanup` as that panic unwinds.
+fn unwind_through(cleanup: fn()) {
+    let _cleanup = crate::panics::OnDrop(cleanup);
+    thread::yield_now();
+}
+
+#[test]
+fn a_drop_outside_a_check_does_not_panic_again() {
+    assert_panics("outside a check", || {
+        unwind_through(|| {
+            let (lock, never) = (Mutex::new(()), Condvar::new());
+            let guard = never
+                .wait_while(lock.try_lock().unwrap(), |()| true)
+                .unwrap();
+            assert!(lock.try_lock().is_err());
+            let mut guard = never.wait_timeout_while(guard, MS, |()| true).unwrap().0;
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_secs(5) {
+                guard = never.wait_timeout(guard, 100 * MS).unwrap().0;
+            }
+            assert!(never.wait_timeout(guard, MS).unwrap().1.timed_out());
+            assert_eq!(never.blocked_threads(), 0);
+            thread::current().unpark();
+            thread::park();
+            thread::park_timeout(MS);
+            let helper = thread::spawn(|| 7);
+            assert!(helper.is_finished());
+            assert_eq!(helper.join().unwrap(), 7);
+        });
+    });
+}
+
+#[test]
+#[ignore = "ends the process on purpose, as a child process"]
+fn child_that_waits_for_ever_outside_a_check() {
+    unwind_through(|| {
+        let (done, changed) = (Mutex::new(false), Condvar::new());
+        let mut done = done.lock().unwrap();
+        while !*done {
+            done = changed.wait(done).unwrap();
+        }
+    });
+}
+
+#[test]
+fn a_drop_that_waits_for_ever_outside_a_check_says_so_past_the_capture() {
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let test = "misuse::child_that_waits_for_ever_outside_a_check";
+    let output = child.args(["--exact", test, "--ignored"]).output().unwrap();
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(101));
+    assert!(stderr.contains("outside a check"), "{stderr}");
+}

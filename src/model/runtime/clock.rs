@@ -1,5 +1,6 @@
 //! Virtual time. It passes when no thread can run, or by a fault that ends a short timer early.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -23,10 +24,15 @@ pub(crate) struct Clock {
     pub(crate) held_a_timer: bool,
 }
 
+thread_local! {
+    /// The clock of a `Drop` outside a check. Each reading moves it, so that any deadline passes.
+    static CLEANUP_TIME: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
 /// The time since the execution began.
 pub(crate) fn now(site: Site) -> Duration {
     if is_cleaning_up_outside() {
-        return Duration::ZERO;
+        return CLEANUP_TIME.replace(CLEANUP_TIME.get() + Duration::from_secs(1));
     }
     begin_at(Point::Clock, Event::ReadClock, CLOCK, site);
     with(|execution| {

@@ -9,6 +9,8 @@ use super::{begin, block_if, is_cleaning_up_outside, offer, with};
 pub(crate) struct Lock {
     tag: Tag,
     poisoned: AtomicBool,
+    /// Whether a `Drop` outside a check holds it.
+    held_outside: AtomicBool,
 }
 
 /// A hold on a [`Lock`]. Dropping it unlocks.
@@ -29,12 +31,15 @@ impl Lock {
         Lock {
             tag: Tag::new(kind),
             poisoned: AtomicBool::new(false),
+            held_outside: AtomicBool::new(false),
         }
     }
 
     pub(crate) fn acquire(&self, access: Access, site: Site) -> Held<'_> {
         let mut held = self.not_yet_held(access, site);
-        if !is_cleaning_up_outside() {
+        if is_cleaning_up_outside() {
+            self.held_outside.store(true, Relaxed);
+        } else {
             let lock = with(|execution| execution.identify(&self.tag));
             begin(Event::Lock(access), lock, site);
             take(lock, access, site);
@@ -45,7 +50,7 @@ impl Lock {
 
     pub(crate) fn try_acquire(&self, access: Access, site: Site) -> Option<Held<'_>> {
         if is_cleaning_up_outside() {
-            return None;
+            return (!self.held_outside.load(Relaxed)).then(|| self.acquire(access, site));
         }
         let lock = self.peek(Event::TryLock, site);
         let taken = with(|execution| {
@@ -136,7 +141,9 @@ impl Held<'_> {
 
 impl Drop for Held<'_> {
     fn drop(&mut self) {
-        let Some(lock) = self.object else { return };
+        let Some(lock) = self.object else {
+            return self.lock.held_outside.store(false, Relaxed);
+        };
         offer(Point::Release, lock);
         with(|execution| {
             let unwinding = execution.is_unwinding();

@@ -5,12 +5,13 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
+use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread;
 use std::time::Duration;
+use std::{process, thread};
 
 use super::pace::Pace;
 use super::strays::{self, Family};
@@ -45,7 +46,13 @@ thread_local! {
     static SESSION: OnceCell<Session> = const { OnceCell::new() };
     static ENGINE: RefCell<Option<Rc<dyn Engine>>> = const { RefCell::new(None) };
     static STORAGE: RefCell<Vec<Rc<dyn Any>>> = const { RefCell::new(Vec::new()) };
+    /// Operations since the latest panic "used outside a check".
+    static CLEANUP_STEPS: Cell<u32> = const { Cell::new(0) };
 }
+
+const MOST_CLEANUP_STEPS: u32 = 1_000_000;
+/// The exit code of a test binary in which a test has failed.
+const FAILED_TEST: i32 = 101;
 
 const OUTSIDE: &str = "a wakeproof::model primitive was used outside a check. It works only in \
     the body given to model::check or Checker::run, and on threads started there with \
@@ -54,6 +61,7 @@ const OUTSIDE: &str = "a wakeproof::model primitive was used outside a check. It
 #[cold]
 fn refuse() -> ! {
     strays::blame_parent();
+    CLEANUP_STEPS.set(0);
     panic!("{OUTSIDE}");
 }
 
@@ -67,9 +75,23 @@ pub(crate) fn is_active() -> bool {
 }
 
 /// Whether the caller is a `Drop` that runs because of the panic "used outside a check". A second
-/// such panic would abort the process, so the operation does nothing.
+/// such panic would abort the process, so the operation must return at once.
+///
+/// Nothing can end a loop of such operations, so that ends the process, with the message.
 pub(crate) fn is_cleaning_up_outside() -> bool {
-    thread::panicking() && !is_active()
+    if !thread::panicking() || is_active() {
+        return false;
+    }
+    if CLEANUP_STEPS.replace(CLEANUP_STEPS.get() + 1) > MOST_CLEANUP_STEPS {
+        // Past the test harness's capture, which the exit would lose.
+        let _ = writeln!(
+            io::stderr(),
+            "In thread {:?}, {OUTSIDE}.\nAs it unwound, a Drop began to wait for ever.",
+            thread::current().name().unwrap_or("<unnamed>"),
+        );
+        process::exit(FAILED_TEST);
+    }
+    true
 }
 
 /// Changes the running execution. If that gives it a verdict, this never returns.

@@ -44,9 +44,12 @@ pub(crate) fn wait(
     style: Loop,
     site: Site,
 ) -> Wake {
-    let Some(mutex) = held.object else {
-        return Wake::Spurious;
-    };
+    if is_cleaning_up_outside() {
+        return timeout.map_or(Wake::Spurious, |_| Wake::TimedOut);
+    }
+    let mutex = held
+        .object
+        .expect("a lock taken outside a check is dropped there");
     let (condvar, just_read) = with(|execution| {
         let condvar = execution.identify(condvar);
         execution.observe_wait(condvar, mutex, timeout, style, site);

@@ -141,6 +141,9 @@ impl Condvar {
     /// asserting invariants, and takes no step.
     #[must_use]
     pub fn blocked_threads(&self) -> usize {
+        if runtime::is_cleaning_up_outside() {
+            return 0;
+        }
         with(|execution| execution.waiters_of(&self.tag))
     }
 
@@ -164,6 +167,10 @@ impl Condvar {
         mut condition: impl FnMut(&mut T) -> bool,
         site: Site,
     ) -> LockResult<(MutexGuard<'a, T>, WaitTimeoutResult)> {
+        if runtime::is_cleaning_up_outside() {
+            let timed_out = condition(&mut guard.data);
+            return Ok((guard, WaitTimeoutResult(timed_out)));
+        }
         let timer = timeout.map(|timeout| (runtime::now(site), timeout));
         let mut waited = false;
         let mut holds = |data: &mut T| {

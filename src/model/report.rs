@@ -272,6 +272,7 @@ impl Scene<'_> {
             Event::TryLock => format!("fail to lock {object}"),
             Event::Contended => format!("block on {object}"),
             Event::Unlock => format!("unlock {object}"),
+            Event::Downgrade => format!("downgrade {object}"),
             Event::Wait => format!("wait on {object}"),
             Event::Woke(Wake::Notified) => "wake, notified".into(),
             Event::Woke(Wake::Spurious) => "wake spuriously".into(),

@@ -167,3 +167,28 @@ fn the_types_have_stds_traits_and_const_constructors() {
         assert_eq!(format!("{:?}", slice.lock().unwrap()), "[1, 2]");
     });
 }
+
+#[test]
+fn a_downgrade_lets_readers_in_and_keeps_writers_out() {
+    passes(|| {
+        let lock = Arc::new(RwLock::new(0));
+        let mut writing = lock.write().unwrap();
+        let reader = spawn_with(&lock, |lock| *lock.read().unwrap());
+        *writing = 1;
+        let reading = RwLockWriteGuard::downgrade(writing);
+        assert_eq!(reader.join().unwrap(), 1);
+        spawn_with(&lock, |lock| *lock.write().unwrap() = 2);
+        assert!(lock.try_write().is_err() && *reading == 1);
+    });
+}
+
+#[test]
+fn an_update_loses_no_other_update() {
+    passes(|| {
+        let count = Arc::new(AtomicU8::new(1));
+        let other = spawn_with(&count, |count| count.update(SeqCst, SeqCst, |n| 3 * n));
+        let before = count.try_update(SeqCst, SeqCst, |n| Some(2 * n)).unwrap();
+        assert!(matches!((before, other.join().unwrap()), (1, 2) | (3, 1)));
+        assert_eq!(count.try_update(SeqCst, SeqCst, |_| None), Err(6));
+    });
+}

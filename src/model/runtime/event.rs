@@ -99,6 +99,7 @@ pub(crate) enum Event {
     BackOff,
     Panic,
     Finish,
+    Downgrade,
 }
 
 /// One thing that happened.

@@ -131,6 +131,18 @@ impl Held<'_> {
         self.lock.poisoned()
     }
 
+    /// Turns an exclusive hold into a shared one.
+    pub(crate) fn downgrade(&mut self, site: Site) {
+        self.access = Access::Shared;
+        let Some(lock) = self.object else { return };
+        begin(Event::Downgrade, lock, site);
+        with(|execution| {
+            execution.log(Event::Downgrade, lock, site);
+            execution.objects[lock].holders[0].1 = Access::Shared;
+            execution.unblock_all(|blocker| blocker == Blocker::Lock(lock, Access::Shared));
+        });
+    }
+
     /// The holder has had mutable access to the data.
     pub(crate) fn wrote(&self, site: Site) {
         if self.object.is_some() {

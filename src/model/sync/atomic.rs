@@ -115,6 +115,34 @@ macro_rules! atomic {
                 })
             }
 
+            /// As std's `update`: [`try_update`](Self::try_update) with an `f` that never declines.
+            #[track_caller]
+            pub fn update(
+                &self,
+                set_order: Ordering,
+                fetch_order: Ordering,
+                mut f: impl FnMut($value) -> $value,
+            ) -> $value {
+                let (Ok(before) | Err(before)) =
+                    self.try_update(set_order, fetch_order, |value| Some(f(value)));
+                before
+            }
+
+            /// As std's `try_update`, which is [`fetch_update`](Self::fetch_update) by a newer name.
+            ///
+            /// # Errors
+            ///
+            /// The value, if `f` gives `None` for it.
+            #[track_caller]
+            pub fn try_update(
+                &self,
+                set_order: Ordering,
+                fetch_order: Ordering,
+                f: impl FnMut($value) -> Option<$value>,
+            ) -> Result<$value, $value> {
+                self.fetch_update(set_order, fetch_order, f)
+            }
+
             /// As std's `fetch_update`: a load, then a compare-and-exchange until one succeeds.
             ///
             /// # Errors

@@ -49,6 +49,7 @@ pub struct RwLockReadGuard<'a, T: ?Sized + 'a> {
 pub struct RwLockWriteGuard<'a, T: ?Sized + 'a> {
     data: std::sync::RwLockWriteGuard<'a, T>,
     held: Held<'a>,
+    rwlock: &'a RwLock<T>,
 }
 
 lock_basics!(RwLock, try_read);
@@ -105,6 +106,34 @@ impl<T: ?Sized> RwLock<T> {
 
     fn writer<'a>(&'a self, held: Held<'a>) -> LockResult<RwLockWriteGuard<'a, T>> {
         let data = unpoisoned(self.data.write());
-        lock_result(self.lock.poisoned(), RwLockWriteGuard { data, held })
+        lock_result(
+            self.lock.poisoned(),
+            RwLockWriteGuard {
+                data,
+                held,
+                rwlock: self,
+            },
+        )
+    }
+}
+
+impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
+    /// Turns exclusive access into shared access, with no writer in between.
+    ///
+    /// ```
+    /// use wakeproof::model::check;
+    /// use wakeproof::model::sync::{RwLock, RwLockWriteGuard};
+    ///
+    /// check(|| {
+    ///     let limit = RwLock::new(1);
+    ///     let reader = RwLockWriteGuard::downgrade(limit.write().unwrap());
+    ///     assert_eq!(*limit.read().unwrap(), *reader);
+    /// });
+    /// ```
+    #[track_caller]
+    pub fn downgrade(mut guard: Self) -> RwLockReadGuard<'a, T> {
+        drop(guard.data);
+        guard.held.downgrade(Location::caller());
+        unpoisoned(guard.rwlock.reader(guard.held))
     }
 }

@@ -526,3 +526,14 @@ fn a_watchdog_for_what_never_comes_is_a_panic() {
         assert!(await_value(&shared, 2, 5 * SECOND));
     });
 }
+
+#[test]
+fn a_writer_that_was_already_at_the_lock_is_not_overlooked() {
+    fails(&quick(), LostWakeup, || {
+        let shared = monitor(0);
+        let guard = shared.0.lock().unwrap();
+        spawn_with(&shared, |shared| set(shared, 1, false));
+        thread::sleep(SECOND);
+        drop(shared.1.wait_timeout_while(guard, SECOND, |it| *it == 0));
+    });
+}

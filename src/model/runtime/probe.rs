@@ -390,11 +390,15 @@ impl Execution {
     fn worth_probing(&self, waiter: ThreadIndex, next: Duration) -> Option<Spared> {
         let thread = &self.threads[waiter];
         let wait = thread.watch.wait.as_ref()?;
+        // A thread that was blocked on the mutex writes without starting another step.
+        let has_news = wait.overtaken
+            || self.steps > thread.watch.waited_at
+            || self.writes - thread.watch.writes > wait.called.writes_by_others;
         let can_be_judged = matches!(thread.status, Status::Blocked(Blocker::Condvar(_)))
             && wait.can_be_judged()
             && wait.probed_at != Some(self.clock.now)
             && self.objects[wait.mutex].holders.is_empty()
-            && (wait.overtaken || self.steps > thread.watch.waited_at);
+            && has_news;
         // A writer that will run again before the waiter's timer fires may yet notify.
         let is_due = thread.deadline == Some(next);
         let may_notify = |writer: ThreadIndex| {

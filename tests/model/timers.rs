@@ -537,3 +537,24 @@ fn a_writer_that_was_already_at_the_lock_is_not_overlooked() {
         drop(shared.1.wait_timeout_while(guard, SECOND, |it| *it == 0));
     });
 }
+
+#[test]
+fn a_waiter_that_counts_itself_after_its_look_has_lost_a_wakeup() {
+    twins(LostWakeup, |buggy| {
+        let shared = monitor((false, 0));
+        spawn_with(&shared, |(state, changed)| {
+            let mut state = state.lock().unwrap();
+            state.0 = true;
+            if state.1 > 0 {
+                changed.notify_one();
+            }
+        });
+        while !shared.0.lock().unwrap().0 {
+            let mut state = shared.0.lock().unwrap();
+            if buggy || !state.0 {
+                state.1 += 1;
+                shared.1.wait_timeout(state, 50 * MS).unwrap().0.1 -= 1;
+            }
+        }
+    });
+}

@@ -219,8 +219,12 @@ impl Execution {
             _ => false,
         };
         match (phase, wait.as_ref().and_then(|it| it.rehearsal.as_ref())) {
-            // It may be acting on a change, and then this is not what it does without one.
-            (&mut Phase::Rehearsing { woke, .. }, _) if event == Event::Write && woke != now => {
+            // It may be acting on a change, unless it has been seen to write here without one.
+            (&mut Phase::Rehearsing { woke, .. }, earlier)
+                if event == Event::Write
+                    && woke != now
+                    && !earlier.is_some_and(|path| path.contains(&step)) =>
+            {
                 self.me().watch.phase = Phase::Unwatched;
             }
             (Phase::Rehearsing { path, .. }, _) if path.contains(&step) => {}
@@ -301,7 +305,7 @@ impl Execution {
             }
             (
                 Phase::Rehearsing {
-                    path,
+                    mut path,
                     woke,
                     deviations,
                 },
@@ -309,11 +313,12 @@ impl Execution {
             ) if (last.condvar, last.site, last.called) == (condvar, site, woke)
                 && woke.time == wait.called.time =>
             {
-                wait.rehearsal = Some(path);
                 // A loop that unlocks on its way back may have looked before that change.
                 if woke != wait.called {
                     (wait.overtaken, wait.deviations) = (true, deviations);
+                    path.extend(last.rehearsal.take().into_iter().flatten());
                 }
+                wait.rehearsal = Some(path);
             }
             _ => {}
         }

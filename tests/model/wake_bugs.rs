@@ -1,5 +1,7 @@
 //! With the default settings, every bug is found as the kind in its header and every twin passes.
 
+use std::time::Instant;
+
 use wakeproof::model::{Checker, FailureKind};
 
 use crate::fails;
@@ -34,10 +36,23 @@ fn every_bug_is_found_with_any_seed() {
     }
 }
 
-#[test]
-fn every_twin_passes() {
-    for program in ALL {
+/// Prints the times that the guide quotes.
+fn twins_pass(programs: &'static [Program]) {
+    for program in programs {
+        let start = Instant::now();
         let coverage = checker(program).run(|| (program.run)(false));
-        println!("{}\n{}", program.name, coverage.expect(program.name));
+        let (name, time) = (program.name, start.elapsed());
+        println!("{name}: {time:.1?}\n{}", coverage.expect(name));
     }
+}
+
+// In two halves, so that they run side by side.
+#[test]
+fn early_twins_pass() {
+    twins_pass(&ALL[..ALL.len() / 2]);
+}
+
+#[test]
+fn late_twins_pass() {
+    twins_pass(&ALL[ALL.len() / 2..]);
 }

@@ -10,7 +10,7 @@ use wakeproof::protocol::{Growth, Limits};
 use super::steps::{self, Action, Argument, Shape, Subject};
 use crate::machine::{self, Call, Frame, PoolCall, QueueCall, Step, Stop};
 
-const WALKS: u64 = 400;
+const WALKS: u64 = 3000;
 const LENGTH: usize = 120;
 
 impl Argument for u64 {

@@ -2,14 +2,46 @@
 
 mod support;
 
-use std::thread;
-use std::time::{Duration, Instant};
+// No call shows how much room the store's buffers hold, so some tests use its source directly.
+#[allow(dead_code, unused_imports, reason = "they use only some of it")]
+#[path = "../src/store/mod.rs"]
+mod store;
 
-use support::{BRIEF, HOUR, Log, blocked, busy, eventually, single, watchdog};
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use store::{Buffers, Ranked, Ticket};
+use support::{BRIEF, Gate, HOUR, Log, blocked, busy, eventually, single, watchdog};
+use wakeproof::protocol::{self, Growth, Limits, Origin, Outlet, Place, Queued, State};
+use wakeproof::sync::{Guard, Local, Pause, Unlock};
 use wakeproof::{
-    Backend, OnFull, Pool, RecvTimeoutError, SendTimeoutError, Std, TryRecvError, TrySendError,
-    bounded, cancel_requested, unbounded,
+    Backend, Job, OnFull, Pool, RecvTimeoutError, SendTimeoutError, Std, TryRecvError,
+    TrySendError, bounded, cancel_requested, generic, unbounded,
 };
+
+/// The proof allows a fast path that always declines, since a section then does its work.
+#[test]
+fn the_fast_paths_serve_a_queue_that_nobody_waits_on() {
+    let mut state = State::<u64>::new(Limits {
+        capacity: 3,
+        core: 0,
+        max: 0,
+        growth: Growth::default(),
+    });
+    let mut outlet = Outlet::empty();
+    assert_eq!(state.put(Origin::Outside, Place::Intake, 1), Ok(1));
+    let _ = state.settle(&mut outlet);
+    assert_eq!(state.put_fast(3), None);
+    assert_eq!(state.put_fast(2), Some(0));
+
+    state.enter(&outlet);
+    assert!(state.take(1).is_some());
+    let _ = state.settle(&mut outlet);
+    assert!(!outlet.take_fast(3));
+    assert!(outlet.take_fast(2));
+}
 
 #[test]
 fn items_keep_their_order_across_swaps_and_batches() {
@@ -117,6 +149,41 @@ fn void_offers_are_made_again_and_none_is_lost() {
 }
 
 #[test]
+fn an_offer_outlasts_a_change_that_leaves_the_capacity_at_zero() {
+    watchdog(|| {
+        let (tx, rx) = bounded(0);
+        let sender = blocked(move || tx.send(1));
+        rx.set_capacity(0);
+        assert_eq!(rx.try_recv(), Ok(1));
+        sender.join().unwrap().unwrap();
+    });
+}
+
+#[test]
+fn a_cancel_ends_its_submitters_wait_though_no_room_comes() {
+    watchdog(|| {
+        let builder = Pool::builder().threads(2, 2).capacity(0);
+        let pool = builder.on_full(OnFull::Block).build().unwrap();
+        let (bystander, answer) = (support::occupy(&pool, 1), Gate::new());
+        let (client, gate) = (pool.client(), answer.clone());
+        let member = move |item| {
+            let gate = gate.clone();
+            move || {
+                gate.pass();
+                Some(item)
+            }
+        };
+        // The first member takes the other worker, and its answer cancels the second.
+        let racer = blocked(move || client.invoke_any([1, 2].map(member)));
+        answer.await_arrivals(1);
+        pool.resize(1, 1).unwrap();
+        answer.open();
+        assert_eq!(racer.join().unwrap(), Some(1));
+        bystander.open();
+    });
+}
+
+#[test]
 fn eviction_takes_the_oldest_task_of_the_lowest_priority() {
     watchdog(|| {
         for (priorities, expected) in [
@@ -148,7 +215,7 @@ fn cancel_frees_the_place_of_that_task_wherever_it_is() {
             task.submit(ran.task(index)).unwrap()
         };
         // While `second` runs, these are in the outlet, and the later ones in the intake.
-        let second = support::Gate::new();
+        let second = Gate::new();
         pool.execute(second.task()).unwrap();
         let early = [(0, 0), (1, 0), (2, -1), (3, 0), (4, 0)].map(submit);
         first.open();
@@ -230,5 +297,231 @@ fn std_joins_a_thread_and_knows_when_it_is_unwinding() {
         };
         Std::join(Std::spawn("edge".to_owned(), Box::new(body)).unwrap());
         assert_eq!(seen.entries(), [false, true]);
+    });
+}
+
+#[test]
+fn tombstones_are_swept_once_they_outnumber_the_tasks() {
+    for tasks in [9, 10] {
+        let (mut outlet, mut intake) = (VecDeque::new(), Vec::new());
+        let (outlet, intake) = (&mut outlet, &mut intake);
+        let (mut buffers, mut ranked) = (Buffers { outlet, intake }, Ranked::new());
+        (0..tasks).for_each(|task| ranked.put(&mut buffers, Ticket::new(0, task), task));
+        for (task, live) in (0..).zip((4..=tasks).rev()) {
+            let queued = Queued {
+                intake: live,
+                ..Queued::none()
+            };
+            assert_eq!(buffers.intake.len() as u64, tasks, "swept too soon");
+            let removed = ranked.remove(&mut buffers, &queued, Ticket::new(0, task));
+            assert_eq!(removed, Some((Place::Intake, task)));
+        }
+        assert_eq!(buffers.intake.len(), 3);
+        assert_eq!(
+            ranked.take_all(&mut buffers),
+            [tasks - 3, tasks - 2, tasks - 1]
+        );
+    }
+}
+
+const KIB: usize = 1024;
+
+/// A buffer with room for `capacity` items of `BYTES` each, which holds `len`.
+fn buffer<const BYTES: usize>(capacity: usize, len: usize) -> VecDeque<[u8; BYTES]> {
+    let mut buffer = VecDeque::with_capacity(capacity);
+    buffer.resize(len, [0; BYTES]);
+    buffer
+}
+
+#[test]
+fn a_buffer_shrinks_only_when_it_is_large_and_mostly_empty() {
+    for (capacity, len, expected) in [
+        (513, 0, 513),
+        (514, 0, 256),
+        (4096, 1024, 4096),
+        (4096, 1023, 2046),
+    ] {
+        let mut buffer = buffer::<KIB>(capacity, len + 1);
+        store::pop_many(&mut buffer, 1, &mut Vec::new());
+        assert_eq!(buffer.capacity(), expected, "{len} of {capacity}");
+    }
+}
+
+#[test]
+fn single_takes_shrink_a_buffer_well_before_it_is_empty() {
+    fn check<const BYTES: usize>() {
+        let mut buffer = buffer::<BYTES>(4096, 1100);
+        (0..200).for_each(|_| _ = store::pop(&mut buffer));
+        assert!(buffer.capacity() <= 2048, "with items of {BYTES} bytes");
+    }
+    check::<256>();
+    check::<{ 4 * KIB }>();
+}
+
+thread_local! {
+    static CLOCK: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    static LINGERS: Cell<u32> = const { Cell::new(0) };
+    static PAUSES: Cell<u32> = const { Cell::new(0) };
+    static SLEEPS: Cell<u32> = const { Cell::new(0) };
+}
+
+/// A backend whose timed waits move the thread's own clock, and whose other waits end spuriously.
+macro_rules! backend {
+    ($name:ident { $($overrides:item)* }) => {
+        struct $name;
+
+        impl Backend for $name {
+            type Lock = ();
+            type Held<'a> = ();
+            type Condvar = ();
+            type JoinHandle = thread::JoinHandle<()>;
+
+            fn new_lock() {}
+            fn acquire((): &()) {}
+            fn new_condvar() {}
+            fn notify_one((): &()) {}
+            fn notify_all((): &()) {}
+
+            fn wait<'a, T>(
+                (): &(),
+                guard: Guard<'a, T, Self>,
+                timeout: Option<Duration>,
+            ) -> Guard<'a, T, Self> {
+                SLEEPS.set(SLEEPS.get() + 1);
+                guard.while_released(|()| match timeout {
+                    Some(timeout) => CLOCK.set(CLOCK.get() + timeout),
+                    None => thread::sleep(Duration::from_millis(1)),
+                })
+            }
+
+            fn now() -> Duration {
+                CLOCK.get()
+            }
+
+            fn spawn(name: String, body: Box<dyn FnOnce() + Send>) -> io::Result<Self::JoinHandle> {
+                Std::spawn(name, body)
+            }
+
+            fn join(thread: Self::JoinHandle) {
+                Std::join(thread);
+            }
+
+            fn panicking() -> bool {
+                Std::panicking()
+            }
+
+            fn with_local<R>(f: impl FnOnce(&Local) -> R) -> R {
+                Std::with_local(f)
+            }
+
+            $($overrides)*
+        }
+    };
+}
+
+// It holds the counts against what it is shown of the store.
+backend!(Inspector {
+    fn inspect(_: &[(); 5], unlock: impl FnOnce() -> Unlock) {
+        match unlock() {
+            Unlock::Section { state, stored, stored_offers, .. } => {
+                assert_eq!((state.queued, state.offers), (stored, stored_offers));
+            }
+            Unlock::FastPut { state, stored, .. } => assert_eq!(state.queued.intake, stored),
+            Unlock::FastTake { outlet, stored } => assert_eq!(outlet.len, stored),
+        }
+    }
+});
+
+const PATIENCE: u32 = 3;
+
+// It takes every pause that it is offered, and counts them.
+backend!(Patient {
+    fn patience() -> u32 {
+        PATIENCE
+    }
+
+    fn pause(pause: Pause) -> u32 {
+        PAUSES.set(PAUSES.get() + 1);
+        assert!(PAUSES.get() <= PATIENCE, "it paused past its patience");
+        let [next, on_std] = [Inspector::pause(pause), Std::pause(pause)];
+        assert!(next.min(on_std) > pause.round, "a pause used no patience");
+        next
+    }
+
+    fn linger(_: &dyn Fn() -> bool) -> bool {
+        LINGERS.set(LINGERS.get() + 1);
+        assert_eq!(LINGERS.get(), 1, "one call lingered twice");
+        true
+    }
+});
+
+/// How often this thread has lingered, paused and slept, since it was last asked.
+fn delays() -> [u32; 3] {
+    [LINGERS.take(), PAUSES.take(), SLEEPS.take()]
+}
+
+#[test]
+fn a_wait_pauses_for_a_while_and_then_sleeps() {
+    watchdog(|| {
+        let (tx, rx) = generic::bounded::<_, Patient>(1);
+        assert_eq!(rx.recv_timeout(HOUR), Err(RecvTimeoutError::Timeout));
+        assert_eq!(delays(), [0, PATIENCE, 1]);
+        tx.send(1).unwrap();
+        assert_eq!(tx.send_timeout(2, HOUR), Err(SendTimeoutError::Timeout(2)));
+        let [_, _, sleeps] = delays();
+        assert_eq!(sleeps, 1);
+    });
+}
+
+#[test]
+fn a_send_that_may_not_wait_does_not_pause_either() {
+    watchdog(|| {
+        let (tx, _rx) = generic::bounded::<_, Patient>(1);
+        tx.send(1).unwrap();
+        tx.try_send(2).unwrap_err();
+        tx.send_timeout(2, Duration::ZERO).unwrap_err();
+        assert_eq!(delays(), [0, 0, 0]);
+    });
+}
+
+#[test]
+fn the_longest_timeout_still_fires() {
+    watchdog(|| {
+        let (_tx, rx) = generic::bounded::<(), Inspector>(1);
+        let longest = Duration::from_secs(u32::MAX.into());
+        assert_eq!(rx.recv_timeout(longest), Err(RecvTimeoutError::Timeout));
+        assert_eq!(CLOCK.get(), longest);
+    });
+}
+
+#[test]
+fn a_checker_is_shown_a_queues_items_and_open_offers() {
+    watchdog(|| {
+        let (tx, rx) = generic::bounded::<_, Inspector>(3);
+        (1..=3).for_each(|item| tx.send(item).unwrap());
+        assert_eq!(Vec::from_iter(rx.try_iter()), [1, 2, 3]);
+        rx.set_capacity(0);
+        let sender = blocked(move || tx.send(4));
+        rx.close();
+        assert_eq!(sender.join().unwrap().unwrap_err().0, 4);
+    });
+}
+
+#[test]
+fn a_checker_is_shown_a_pools_tasks_and_not_its_tombstones() {
+    watchdog(|| {
+        let builder = generic::Builder::<Job, Inspector>::new();
+        let (pool, gate) = (
+            builder.threads(1, 1).capacity(9).build().unwrap(),
+            Gate::new(),
+        );
+        pool.execute(gate.task()).unwrap();
+        gate.await_arrivals(1);
+        let submit = |priority| pool.task().priority(priority).submit(|| ()).unwrap();
+        let tasks = [0, 0, 0, 1, 1, -1].map(submit);
+        assert!(tasks[1].cancel());
+        assert_eq!(pool.stats().queued, 5);
+        gate.open();
+        pool.join().unwrap();
     });
 }

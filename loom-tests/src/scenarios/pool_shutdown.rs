@@ -242,8 +242,9 @@ fn a_task_that_shutdown_now_refuses_is_asked_to_stop<B: Backend>() {
     let task = rig.with(|desk| assert!(desk.execute(|| ()).is_ok() || cancel_requested::<B>()));
     let task = rig.submit(task).unwrap();
     rig.stop(Stop::Now);
-    assert_ne!(task.join(), Status::Panicked);
-    rig.finish_with_fates();
+    let status = task.join();
+    assert_ne!(status, Status::Panicked);
+    rig.finish_dropping(usize::from(status == Status::Cancelled));
 }
 
 /// Parent and child end only if both run at once, so the second worker must stay, or be started.

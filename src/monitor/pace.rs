@@ -58,7 +58,7 @@ pub(super) struct Stream {
 }
 
 const SPINS: [u32; 11] = [2, 4, 8, 12, 20, 32, 48, 72, 112, 168, 256];
-const SWAPS_PER_TRIAL: u8 = 16;
+const SWAPS_PER_TRIAL: u8 = 32;
 /// A longer wait adds latency, so it must be this much faster.
 const WORTHWHILE: f32 = 1.02;
 
@@ -126,8 +126,8 @@ pub(super) fn room_comes_soon(counts: &State<u64>, count: u64) -> bool {
 
 /// Whether a long pause, which began when `accepted` had that value, held the other threads up.
 pub(super) fn has_stalled(counts: &State<u64>, role: Role, accepted: u64) -> bool {
-    let others_work = counts.busy > 0 || role == Role::Sender && counts.receivers.waiting == 0;
-    !others_work && counts.accepted - accepted <= 2 * counts.limit().clamp(16, 2048)
+    let workers_have_work = role == Role::Sender && counts.receivers.waiting == 0;
+    !workers_have_work && counts.accepted - accepted <= 2 * counts.limit().clamp(16, 2048)
 }
 
 /// How much of the backend's patience one call has used.

@@ -17,7 +17,7 @@ const RECURRENCE: u64 = 20_000;
 /// Long enough that finding out again, at the cost of a time slice, takes about 1% of the time.
 const BAN: u64 = 250_000;
 
-thread_local!(static RUNNING_SINCE: Cell<u64> = const { Cell::new(0) });
+thread_local!(static RUNNING_SINCE: Cell<Option<u64>> = const { Cell::new(None) });
 
 /// When one of our threads last stepped aside after a long run, which explains a long yield.
 static LONG_RUN_ENDED: AtomicU64 = AtomicU64::new(0);
@@ -40,12 +40,15 @@ pub(super) fn try_yield(has_stalled: &dyn Fn() -> bool) -> bool {
 
 /// Runs a yield or a sleep that begins at `start`, and says how long it took.
 pub(super) fn step_aside<T>(start: u64, wait: impl FnOnce() -> T) -> (T, u64) {
-    if start - RUNNING_SINCE.get() > LONG_RUN {
+    if RUNNING_SINCE
+        .get()
+        .is_some_and(|since| start - since > LONG_RUN)
+    {
         LONG_RUN_ENDED.store(start, Relaxed);
     }
-    let result = wait();
-    RUNNING_SINCE.set(now());
-    (result, RUNNING_SINCE.get() - start)
+    let (result, end) = (wait(), now());
+    RUNNING_SINCE.set(Some(end));
+    (result, end - start)
 }
 
 pub(super) fn now() -> u64 {

@@ -113,7 +113,11 @@ impl<R: Request, B: Backend> Shared<R, B> {
         };
         let mut load = (payload, Span::current());
         if options.priority == 0 {
-            let deadline = options.max_wait.unwrap_or(Deadline::Never);
+            // A worker does not linger for room, which may be its own to make.
+            let deadline = match context::origin::<B>(self.id) {
+                Origin::Worker => Deadline::Now,
+                Origin::Outside => options.max_wait.unwrap_or(Deadline::Never),
+            };
             let put = |load, buffer: &mut Vec<_>, number| {
                 let ticket = Ticket::new(0, number);
                 push(buffer, || Entry::new(ticket, accept(load, Some(ticket))));

@@ -360,6 +360,8 @@ fn single_takes_shrink_a_buffer_well_before_it_is_empty() {
 
 thread_local! {
     static CLOCK: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    /// How many sections, fast puts and fast takes a backend has been shown.
+    static SHOWN: Cell<[u32; 3]> = const { Cell::new([0; 3]) };
     static LINGERS: Cell<u32> = const { Cell::new(0) };
     static PAUSES: Cell<u32> = const { Cell::new(0) };
     static SLEEPS: Cell<u32> = const { Cell::new(0) };
@@ -422,13 +424,22 @@ macro_rules! backend {
 // It holds the counts against what it is shown of the store.
 backend!(Inspector {
     fn inspect(_: &[(); 5], unlock: impl FnOnce() -> Unlock) {
+        let mut shown = SHOWN.get();
         match unlock() {
             Unlock::Section { state, stored, stored_offers, .. } => {
                 assert_eq!((state.queued, state.offers), (stored, stored_offers));
+                shown[0] += 1;
             }
-            Unlock::FastPut { state, stored, .. } => assert_eq!(state.queued.intake, stored),
-            Unlock::FastTake { outlet, stored } => assert_eq!(outlet.len, stored),
+            Unlock::FastPut { state, stored, .. } => {
+                assert_eq!(state.queued.intake, stored);
+                shown[1] += 1;
+            }
+            Unlock::FastTake { outlet, stored } => {
+                assert_eq!(outlet.len, stored);
+                shown[2] += 1;
+            }
         }
+        SHOWN.set(shown);
     }
 });
 
@@ -500,6 +511,7 @@ fn a_checker_is_shown_a_queues_items_and_open_offers() {
         let (tx, rx) = generic::bounded::<_, Inspector>(3);
         (1..=3).for_each(|item| tx.send(item).unwrap());
         assert_eq!(Vec::from_iter(rx.try_iter()), [1, 2, 3]);
+        assert!(!SHOWN.get().contains(&0), "{:?}", SHOWN.get());
         rx.set_capacity(0);
         let sender = blocked(move || tx.send(4));
         rx.close();

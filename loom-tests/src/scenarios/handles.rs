@@ -19,6 +19,7 @@ pub fn all() -> Vec<Scenario> {
         HandleWoken: small resolving_wakes_every_waiter(ending in ENDINGS);
         HandleWoken: small waker_against_completion(ending in ENDINGS);
         HandleWoken: small invoke_any_in_a_task_leaves_members_to_idle_workers();
+        HandleWoken: timed invoke_any_runs_a_member_whose_worker_was_taken();
         HandleWoken: timed wait_timeout_against_completion();
 
         OneFate: small cancel_against_start(ahead in 0..=1);
@@ -218,6 +219,22 @@ fn invoke_any_in_a_task_leaves_members_to_idle_workers<B: Backend>() {
         answered.arrive();
     });
     assert_eq!(rig.submit(hedge).unwrap().join(), Status::Completed);
+    rig.finish();
+}
+
+/// The member is left to the idle worker, which an urgent task takes until the race is over.
+fn invoke_any_runs_a_member_whose_worker_was_taken<B: Backend>() {
+    let rig = Rig::<B>::new(pool(2, 2, 1));
+    let (started, answered) = (Latch::<B>::new(1), Latch::<B>::new(1));
+    let (start, answer) = (started.arriving(), answered.arriving());
+    let caller = rig.with(move |desk| {
+        start();
+        assert_eq!(desk.invoke_any([desk.returning(Some(1))]), Some(1));
+        answer();
+    });
+    rig.execute(caller).unwrap();
+    started.wait();
+    (rig.execute_as(rig.task().priority(1), answered.waiting())).unwrap();
     rig.finish();
 }
 

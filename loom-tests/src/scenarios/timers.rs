@@ -26,6 +26,7 @@ pub fn all() -> Vec<Scenario> {
         OneFate: timed timer_against_cancel(delay in [TICK]);
         OneFate: small shutdown_against_timer(stop in Stop::BOTH, delay in [DUE]);
         OneFate: timed shutdown_against_timer(stop in Stop::BOTH, delay in [TICK]);
+        OneFate: small shutdown_cancels_a_due_timer_unless_it_is_queued(capacity in 0..=1);
         OneFate: small shutdown_ends_a_periodic_task(stop in Stop::BOTH);
         OneFate: small a_due_task_with_no_thread_is_cancelled();
     }
@@ -111,6 +112,22 @@ fn shutdown_against_timer<B: Backend>(stop: Stop, delay: Duration) {
     assert!(matches!(outcome, Ok(_) | Err(Reason::ShutDown)));
     stopper.join();
     rig.finish_dropping(usize::from(outcome == Ok(Status::Cancelled)));
+}
+
+/// At capacity 0 the timer thread may be holding it, asleep until there is room.
+fn shutdown_cancels_a_due_timer_unless_it_is_queued<B: Backend>(capacity: usize) {
+    let rig = Rig::<B>::new(pool(1, 1, capacity));
+    let (started, release) = (Latch::<B>::new(1), Latch::new(1));
+    rig.execute(started.announcing(&release)).unwrap();
+    started.wait();
+    let promise = rig.schedule(DUE, || ()).unwrap();
+    let was_queued = rig.stats().queued == 1;
+    rig.shutdown();
+    let cancelled = promise.handle.status() == Status::Cancelled;
+    assert_eq!(cancelled, !was_queued && rig.stats().queued == 0);
+    release.arrive();
+    promise.join();
+    rig.finish_dropping(usize::from(cancelled));
 }
 
 fn shutdown_ends_a_periodic_task<B: Backend>(stop: Stop) {

@@ -417,4 +417,22 @@ pub const FAULTS: &[Fault] = &[
         edits: &[("!self.shared.has_backlog()", "OLD && !FAULT")],
         caught_by: &["invoke_any_in_a_task_leaves_members_to_idle_workers"],
     },
+    Fault {
+        name: "invoke_any never looks again",
+        file: "task/race.rs",
+        edits: &[("Deadline::after(LOOK_AGAIN)", "if FAULT { Deadline::Never } else { OLD }")],
+        caught_by: &["invoke_any_runs_a_member_whose_worker_was_taken"],
+    },
+    Fault {
+        name: "shutdown misses a due timer",
+        file: "pool/agenda.rs",
+        edits: &[("state.due.take()", "OLD.filter(|_| !FAULT)")],
+        caught_by: &["shutdown_cancels_a_due_timer_unless_it_is_queued/capacity=0"],
+    },
+    Fault {
+        name: "shutdown cancels a queued timer",
+        file: "task/cell.rs",
+        edits: &[("cause == Cause::Unqueued", "OLD && !FAULT")],
+        caught_by: &["shutdown_cancels_a_due_timer_unless_it_is_queued/capacity=1"],
+    },
 ];

@@ -25,7 +25,7 @@
 //!   back in. The one exception is the thread factory.
 //! - Blocked threads are served in no promised order.
 //! - A capacity of `usize::MAX` means unbounded. Capacity is not allocated up front.
-//! - Whatever is refused comes back in the error.
+//! - Whatever is refused comes back in the error. A refused member of a task set is cancelled.
 //! - A panic in a task never ends a worker or reaches the submitter. A panic in a hook, in a waker, or
 //!   in the `Drop` of something that the pool drops, is caught and ignored.
 //!
@@ -36,7 +36,11 @@
 //!   events, and a panic is an `ERROR` event, all with the target `wakeproof`.
 
 #![deny(unsafe_code, missing_docs)]
-#![deny(clippy::disallowed_types, clippy::disallowed_methods)]
+#![deny(
+    clippy::disallowed_types,
+    clippy::disallowed_methods,
+    clippy::disallowed_macros
+)]
 
 // Each module imports only from those above it.
 #[doc(hidden)]

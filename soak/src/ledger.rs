@@ -16,7 +16,7 @@ pub enum Promise {
     Ran,
     /// A `cancel` returned true.
     Cancelled,
-    /// It came back in an error, or from `force_send` or `shutdown_now`.
+    /// It came back in an error, or from `force_send`.
     HandedBack,
 }
 

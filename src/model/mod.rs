@@ -21,7 +21,11 @@
 //! `docs/model-checking.md` is the guide, and lists what the checker cannot see.
 
 #![forbid(unsafe_code)]
-#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
+#![allow(
+    clippy::disallowed_types,
+    clippy::disallowed_methods,
+    clippy::disallowed_macros
+)]
 
 mod backend;
 mod callers;

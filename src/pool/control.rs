@@ -85,7 +85,10 @@ impl<R: Request, B: Backend> Client<R, B> {
 
     /// Begins a graceful end, and does not wait for it. Queued tasks still run; timers not yet
     /// queued and all periodic tasks are cancelled. New and blocked submissions get `ShutDown`,
-    /// except those made on the pool's own workers: accepted work includes its subtasks.
+    /// except those made on the pool's own workers: accepted work includes its subtasks. A worker
+    /// no longer waits for room then, so a finite `max_wait` gives it `Full` at once.
+    ///
+    /// Of calls that overlap, the first cancels the timers, and the others do not wait for that.
     ///
     /// ```
     /// let pool = wakeproof::Pool::fixed(1)?;

@@ -1,6 +1,6 @@
 //! The worker pool: admission, growth, the worker loop and shutdown, on one monitor.
 //!
-//! Lock order: growth, outlet, intake, a task's own lock, the agenda.
+//! Lock order: growth or reaping, outlet, intake, a task's own lock or the stop flag's, the agenda.
 
 #![forbid(unsafe_code)]
 

@@ -15,6 +15,8 @@ use crate::sync::{Backend, Deadline};
 /// let pool = wakeproof::Pool::fixed(1)?;
 /// let urgent = pool.task().priority(10).max_wait(Duration::from_secs(1));
 /// assert_eq!(urgent.submit(|| 7)?.join()?, 7);
+/// pool.task().priority(-1).execute(|| ())?;
+/// pool.task().max_wait(Duration::ZERO).send(wakeproof::Job::new(|| ()))?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "nothing is submitted until `send`, `execute` or `submit`"]
@@ -108,14 +110,15 @@ impl<R: Request, B: Backend> Task<'_, R, B> {
     }
 
     /// Overrides the pool's policy: if it is full, wait this long and then fail with `Full`.
-    /// `Duration::MAX` is [`OnFull::Block`](crate::OnFull::Block).
+    /// `Duration::MAX` is [`OnFull::Block`](crate::OnFull::Block). After a
+    /// [`shutdown`](Client::shutdown) a worker of the pool does not wait.
     #[inline]
     pub fn max_wait(mut self, for_room: Duration) -> Self {
         self.options.max_wait = Some(Deadline::after(for_room));
         self
     }
 
-    /// [`Client::send`] with these options.
+    /// [`Client::send`] with these options. See [`Task`] for an example.
     ///
     /// # Errors
     /// Hands the request back, with the [`Reason`](crate::Reason).
@@ -126,7 +129,7 @@ impl<R: Request, B: Backend> Task<'_, R, B> {
 }
 
 impl<B: Backend> Task<'_, Job, B> {
-    /// [`Client::execute`] with these options.
+    /// [`Client::execute`] with these options. See [`Task`] for an example.
     ///
     /// # Errors
     /// Hands the closure back, with the [`Reason`](crate::Reason).

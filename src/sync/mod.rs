@@ -1,10 +1,14 @@
-//! The swappable primitives: the only place that names a lock, a thread, a thread-local or a clock.
+//! The swappable primitives: outside `model`, only this names a lock, thread, thread-local or clock.
 //!
 //! Everything else in the crate is generic over [`Backend`], so the code that runs on [`Std`] is
 //! the code that the model checkers explore.
 
 #![forbid(unsafe_code)]
-#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
+#![allow(
+    clippy::disallowed_types,
+    clippy::disallowed_methods,
+    clippy::disallowed_macros
+)]
 
 mod backoff;
 mod deadline;

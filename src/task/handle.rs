@@ -228,7 +228,7 @@ impl<B: Backend> Client<Job, B> {
 }
 
 impl<B: Backend> Task<'_, Job, B> {
-    /// [`Client::submit`] with these options.
+    /// [`Client::submit`] with these options. See [`Task`] for an example.
     ///
     /// # Errors
     /// Hands the closure back, with the [`Reason`](crate::Reason).

@@ -91,7 +91,8 @@ impl<B: Backend> Client<Job, B> {
     /// Runs tasks until one gives a `Some`, and returns that. It then submits no more, and cancels
     /// the rest without waiting for them. It is `None` if no task gave a `Some`, whether it gave
     /// `None`, panicked or was refused. It submits and waits like [`invoke_all`](Self::invoke_all),
-    /// except that on a worker it runs a member itself only if no other worker is free for it.
+    /// but on a worker it runs a member itself only while more tasks are queued than workers are idle.
+    /// It then returns no sooner than that member ends.
     ///
     /// ```
     /// let pool = wakeproof::Pool::fixed(2)?;
@@ -142,12 +143,14 @@ impl<B: Backend> Client<Job, B> {
         field.winner.take()
     }
 
-    /// Runs the members that no other worker is free for. It leaves the rest alone, since a caller
-    /// that is running a loser cannot return the answer.
+    /// Runs members while there is a backlog. Without one it leaves them to the idle workers, since a
+    /// caller that is running a loser cannot return the answer.
     fn help_with<T>(&self, race: &Race<T, B>) {
         let members: Vec<_> = race.lock().members.values().cloned().collect();
         for member in members {
             while member.status() == Status::Pending && !self.shared.has_backlog() {
+                // Until: the race is over, or there is a backlog.
+                // Woken by: a member's end. Nothing announces a backlog, so that is polled.
                 drop(race.wait_until(Deadline::after(LOOK_AGAIN), Field::is_over));
             }
             member.help();

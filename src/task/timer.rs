@@ -158,7 +158,7 @@ fn submit_due_tasks<B: Backend>(pool: &Arc<Shared<Job, B>>) {
         // Disarmed, since a job that is dropped would end the task uncounted.
         tracked_in(&mut refused.into_inner()).map(Option::take);
         if reason == Reason::ShutDown {
-            // The shutdown cancels it, and so has done that when it returns.
+            // The first shutdown cancels it, and so has done that when it returns.
             return;
         }
         task.cancel(Cause::Pool);

@@ -18,7 +18,7 @@ pub fn all() -> Vec<Scenario> {
     scenarios! {
         HandleWoken: small resolving_wakes_every_waiter(ending in ENDINGS);
         HandleWoken: small waker_against_completion(ending in ENDINGS);
-        HandleWoken: small invoke_any_in_a_task_leaves_members_to_idle_workers();
+        HandleWoken: large invoke_any_in_a_task_leaves_members_to_idle_workers();
         HandleWoken: timed invoke_any_runs_a_member_whose_worker_was_taken();
         HandleWoken: timed wait_timeout_against_completion();
 

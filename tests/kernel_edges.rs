@@ -2,7 +2,7 @@
 
 mod support;
 
-// No call shows how much room the store's buffers hold, so some tests use its source directly.
+// Some tests use the store's source directly, for what calls show only by chance or not at all.
 #[allow(dead_code, unused_imports, reason = "they use only some of it")]
 #[path = "../src/store/mod.rs"]
 mod store;
@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use store::{Buffers, Ranked, Ticket};
+use store::{Buffers, Offers, Ranked, Standing, Ticket};
 use support::{BRIEF, Gate, HOUR, Log, blocked, busy, eventually, single, watchdog};
 use wakeproof::protocol::{self, Growth, Limits, Origin, Outlet, Place, Queued, State};
 use wakeproof::sync::{Guard, Local, Pause, Unlock};
@@ -298,6 +298,19 @@ fn std_joins_a_thread_and_knows_when_it_is_unwinding() {
         Std::join(Std::spawn("edge".to_owned(), Box::new(body)).unwrap());
         assert_eq!(seen.entries(), [false, true]);
     });
+}
+
+#[test]
+fn offers_are_told_apart_by_their_numbers() {
+    let mut offers = Offers::new();
+    let [first, second, third, fourth] = ['a', 'b', 'c', 'd'].map(|item| offers.post(item));
+    offers.void_all_but(3);
+    assert_eq!(offers.take_oldest(), 'b');
+    let standings = [first, second, third].map(|number| offers.standing(number));
+    assert!(standings == [Standing::Void, Standing::Taken, Standing::Open]);
+    assert_eq!((offers.withdraw(third), offers.open()), ('c', 1));
+    assert_eq!((offers.withdraw(first), offers.open()), ('a', 1));
+    assert_eq!((offers.withdraw(fourth), offers.open()), ('d', 0));
 }
 
 #[test]

@@ -36,11 +36,7 @@
 //!   events, and a panic is an `ERROR` event, all with the target `wakeproof`.
 
 #![deny(unsafe_code, missing_docs)]
-#![deny(
-    clippy::disallowed_types,
-    clippy::disallowed_methods,
-    clippy::disallowed_macros
-)]
+#![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
 // Each module imports only from those above it.
 #[doc(hidden)]

@@ -21,11 +21,7 @@
 //! `docs/model-checking.md` is the guide, and lists what the checker cannot see.
 
 #![forbid(unsafe_code)]
-#![allow(
-    clippy::disallowed_types,
-    clippy::disallowed_methods,
-    clippy::disallowed_macros
-)]
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod backend;
 mod callers;

@@ -4,11 +4,7 @@
 //! the code that the model checkers explore.
 
 #![forbid(unsafe_code)]
-#![allow(
-    clippy::disallowed_types,
-    clippy::disallowed_methods,
-    clippy::disallowed_macros
-)]
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod backoff;
 mod deadline;

@@ -9,7 +9,7 @@ use wakeproof::protocol::Count;
 
 use super::term::Term;
 
-/// A count that stands for every value at once. It works only within [`explore`].
+/// A count that stands for every value at once. It works only within `explore`.
 #[derive(Clone, Copy, Debug)]
 pub struct Symbol(pub Term);
 

@@ -1,6 +1,6 @@
 //! The proof, by induction over steps, for any number of threads and any settings.
 //!
-//! For each step of the [`machine`](crate::machine), run from any world that satisfies the
+//! For each step of the [`machine`], run from any world that satisfies the
 //! invariant, the solver is asked for a way to overflow, to fail one of the step's checks, or to
 //! end outside the invariant. It must find none. It must also find a way to each of the step's
 //! outcomes, which it could not do if the assumptions contradicted each other.

@@ -1,5 +1,6 @@
 //! The calls that the peers do not have.
 
+use std::convert::identity;
 use std::time::{Duration, Instant};
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
@@ -43,9 +44,16 @@ pub fn scaling(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("scaling");
     group.sampling_mode(SamplingMode::Flat);
     let calls = [
-        ("cancel", cancel_queued as fn(u64) -> Duration),
+        (
+            "cancel",
+            (|tasks| cancel_queued(tasks, shuffled)) as fn(u64) -> Duration,
+        ),
+        ("cancel_in_order", |tasks| cancel_queued(tasks, identity)),
         ("schedule", |tasks| schedule(&one_worker(), tasks).1),
         ("cancel_timer", |tasks| {
+            cancel(shuffled(schedule(&one_worker(), tasks).0))
+        }),
+        ("cancel_timer_in_order", |tasks| {
             cancel(schedule(&one_worker(), tasks).0)
         }),
         ("schedule_and_fire", fire),
@@ -66,9 +74,15 @@ fn one_worker() -> Pool {
     Pool::started(&ONE_WORKER)
 }
 
+type Handles = Vec<Handle<()>>;
+
 /// In random order, so that most are taken from the middle.
-fn cancel(mut handles: Vec<Handle<()>>) -> Duration {
+fn shuffled(mut handles: Handles) -> Handles {
     fastrand::Rng::with_seed(1).shuffle(&mut handles);
+    handles
+}
+
+fn cancel(handles: Handles) -> Duration {
     let started = Instant::now();
     handles
         .iter()
@@ -82,20 +96,17 @@ fn cancel(mut handles: Vec<Handle<()>>) -> Duration {
     elapsed
 }
 
-fn cancel_queued(tasks: u64) -> Duration {
+fn cancel_queued(tasks: u64, order: fn(Handles) -> Handles) -> Duration {
     let pool = one_worker();
     let held = pool.hold_workers(&ONE_WORKER);
-    let elapsed = cancel(
-        (0..tasks)
-            .map(|_| pool.submit(|| ()).expect("the pool accepts"))
-            .collect(),
-    );
+    let handles = (0..tasks).map(|_| pool.submit(|| ()).expect("the pool accepts"));
+    let elapsed = cancel(order(handles.collect()));
     held.wait();
     elapsed
 }
 
 /// Sets timers that are due in random order, an hour or more from now.
-fn schedule(pool: &Pool, tasks: u64) -> (Vec<Handle<()>>, Duration) {
+fn schedule(pool: &Pool, tasks: u64) -> (Handles, Duration) {
     let mut random = fastrand::Rng::with_seed(1);
     let mut delay = || Duration::from_millis(random.u64(3_600_000..7_200_000));
     let started = Instant::now();

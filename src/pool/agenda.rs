@@ -1,12 +1,13 @@
-//! The timers that are not yet queued, and the periodic tasks that a shutdown must end.
+//! The timers that have not ended, and when each is next due.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::job::{Cause, Tracked};
-use crate::sync::{Backend, Deadline, Expired, Mutex};
+use crate::sync::{Backend, Deadline, Guard, Mutex};
 
 /// Nothing here calls a task or drops its closure, so a task may hold its own lock while it calls.
 pub(crate) struct Agenda<B: Backend> {
@@ -25,14 +26,23 @@ pub(crate) struct AgendaKey {
 
 #[derive(Default)]
 struct State {
-    waiting: BTreeMap<AgendaKey, Arc<dyn Tracked>>,
-    periodic: BTreeMap<u64, Arc<dyn Tracked>>,
-    /// The timer that the timer thread is submitting.
-    due: Option<Arc<dyn Tracked>>,
+    timers: BTreeMap<u64, Timer>,
+    /// A key for each timer that is armed, among those of timers that have ended since.
+    order: BinaryHeap<Reverse<AgendaKey>>,
     timers_made: u64,
     attended: bool,
     closed: bool,
 }
+
+struct Timer {
+    task: Arc<dyn Tracked>,
+    /// `None` from when it is due until it is set again.
+    armed: Option<Duration>,
+    at_shutdown: Cause,
+}
+
+/// So few dead keys are not worth a sweep.
+const TOLERATED_KEYS: usize = 64;
 
 impl AgendaKey {
     /// The same timer, due `delay` after the clock read `start`.
@@ -71,46 +81,56 @@ impl<B: Backend> Agenda<B> {
         AgendaKey { due, id }.due_after(due, delay)
     }
 
-    /// Adds a timer. False once the agenda is closed.
-    pub(crate) fn add(&self, key: AgendaKey, task: Arc<dyn Tracked>, periodic: bool) -> bool {
-        self.insert(key, |state| {
-            if periodic {
-                state.periodic.insert(key.id, task.clone());
-            }
-            Some(task.clone())
-        })
-    }
-
-    /// Sets a periodic task's next run. False once the agenda is closed.
-    pub(crate) fn repeat(&self, key: AgendaKey) -> bool {
-        self.insert(key, |state| state.periodic.get(&key.id).cloned())
-    }
-
-    fn insert(
-        &self,
-        key: AgendaKey,
-        task: impl FnOnce(&mut State) -> Option<Arc<dyn Tracked>>,
-    ) -> bool {
+    /// Adds a timer, which a shutdown cancels with this cause. False once the agenda is closed.
+    pub(crate) fn add(&self, key: AgendaKey, task: Arc<dyn Tracked>, at_shutdown: Cause) -> bool {
         let mut state = self.state.lock();
         if state.closed {
             return false;
         }
-        let Some(task) = task(&mut state) else {
+        let timer = Timer {
+            task,
+            armed: Some(key.due),
+            at_shutdown,
+        };
+        state.timers.insert(key.id, timer);
+        self.enter(state, key);
+        true
+    }
+
+    /// Sets a periodic task's next run. False once the agenda is closed.
+    pub(crate) fn repeat(&self, key: AgendaKey) -> bool {
+        let mut state = self.state.lock();
+        let Some(timer) = state.timers.get_mut(&key.id) else {
             return false;
         };
-        let earliest = (state.waiting.first_key_value()).is_none_or(|(first, _)| key < *first);
-        state.waiting.insert(key, task);
+        timer.armed = Some(key.due);
+        self.enter(state, key);
+        true
+    }
+
+    fn enter(&self, mut state: Guard<State, B>, key: AgendaKey) {
+        let earliest = state.order.peek().is_none_or(|first| key < first.0);
+        state.order.push(Reverse(key));
         drop(state);
         if earliest {
             B::notify_one(&self.changed);
         }
-        true
     }
 
     /// Forgets a timer that has ended.
     pub(crate) fn remove(&self, key: AgendaKey) {
         let mut state = self.state.lock();
-        let removed = (state.waiting.remove(&key), state.periodic.remove(&key.id));
+        let removed = state.timers.remove(&key.id);
+        // Rebuilding both sweeps the dead keys and gives memory back, in amortised constant time.
+        if state.order.capacity() > 4 * state.timers.len() + TOLERATED_KEYS {
+            let keys = (state.timers.iter()).filter_map(|(&id, timer)| {
+                Some(Reverse(AgendaKey {
+                    due: timer.armed?,
+                    id,
+                }))
+            });
+            state.order = keys.collect();
+        }
         drop(state);
         drop(removed);
     }
@@ -118,20 +138,20 @@ impl<B: Backend> Agenda<B> {
     /// Waits for the next timer to be due. `None` once the agenda is closed.
     pub(crate) fn next_due(&self) -> Option<Arc<dyn Tracked>> {
         let mut state = self.state.lock();
-        state.due = None;
         while !state.closed {
-            let mut deadline = match state.waiting.first_key_value() {
-                Some((first, _)) if first.due != Duration::MAX => Deadline::At(first.due),
+            let mut deadline = match state.order.peek() {
+                Some(Reverse(first)) if first.due != Duration::MAX => Deadline::At(first.due),
                 _ => Deadline::Never,
             };
             // Until: the earliest timer is due, an earlier one is added, or the agenda is closed.
-            // Woken by: the timeout, `insert` and `close`, which make their change under this lock.
-            match deadline.timeout::<B>() {
-                Ok(timeout) => state = B::wait(&self.changed, state, timeout),
-                Err(Expired) => {
-                    state.due = state.waiting.pop_first().map(|(_, task)| task);
-                    return state.due.clone();
-                }
+            // Woken by: the timeout, `enter` and `close`, which make their change under this lock.
+            if let Ok(timeout) = deadline.timeout::<B>() {
+                state = B::wait(&self.changed, state, timeout);
+            } else if let Some(Reverse(key)) = state.order.pop()
+                && let Some(timer) = state.timers.get_mut(&key.id)
+            {
+                timer.armed = None;
+                return Some(timer.task.clone());
             }
         }
         None
@@ -140,15 +160,10 @@ impl<B: Backend> Agenda<B> {
     /// Refuses new timers, ends the timer thread, and returns the tasks to cancel.
     pub(super) fn close(&self) -> impl Iterator<Item = (Arc<dyn Tracked>, Cause)> + use<B> {
         let mut state = self.state.lock();
-        state.closed = true;
-        let (waiting, periodic) = (
-            mem::take(&mut state.waiting),
-            mem::take(&mut state.periodic),
-        );
-        let due = state.due.take().map(|task| (task, Cause::Unqueued));
+        (state.closed, state.order) = (true, BinaryHeap::new());
+        let timers = mem::take(&mut state.timers).into_values();
         drop(state);
         B::notify_one(&self.changed);
-        let timers = waiting.into_values().chain(periodic.into_values());
-        timers.map(|task| (task, Cause::Pool)).chain(due)
+        timers.map(|timer| (timer.task, timer.at_shutdown))
     }
 }

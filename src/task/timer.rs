@@ -142,7 +142,12 @@ impl<B: Backend> Client<Job, B> {
             return Err(pool.refuse(work, reason));
         }
         let cell = Cell::<W, B>::new(work, &pool.home, None);
-        if !pool.agenda.add(key, cell.clone(), W::PERIODIC) {
+        let at_shutdown = if W::PERIODIC {
+            Cause::Pool
+        } else {
+            Cause::Unqueued
+        };
+        if !pool.agenda.add(key, cell.clone(), at_shutdown) {
             return Err(pool.refuse(cell.reclaim(), Reason::ShutDown));
         }
         Ok(Handle::new(cell))

@@ -92,7 +92,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "closed agenda notifies nobody",
         file: "pool/agenda.rs",
-        edits: &[("B::notify_one(&self.changed);\n        let timers", "if !FAULT { B::notify_one(&self.changed); } let timers")],
+        edits: &[("B::notify_one(&self.changed);\n        timers", "if !FAULT { B::notify_one(&self.changed); } timers")],
         caught_by: &["shutdown_cancels_a_distant_timer"],
     },
     Fault {
@@ -426,7 +426,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "shutdown misses a due timer",
         file: "pool/agenda.rs",
-        edits: &[("state.due.take()", "OLD.filter(|_| !FAULT)")],
+        edits: &[("mem::take(&mut state.timers).into_values()", "OLD.filter(|timer| !FAULT || timer.armed.is_some())")],
         caught_by: &["shutdown_cancels_a_due_timer_unless_it_is_queued/capacity=0"],
     },
     Fault {

@@ -12,16 +12,16 @@ use super::{Backend, Std};
 // All times here are in microseconds.
 const LONG_YIELD: u64 = 1_000;
 const LONG_RUN: u64 = LONG_YIELD / 4;
-/// One stall may be the host's doing. A second within this time starts a ban.
-const RECURRENCE: u64 = 20_000;
+/// One stall may be the host's doing, so its ban is short. Another as soon after that is not.
+const SHORT_BAN: u64 = 20_000;
 /// Long enough that finding out again, at the cost of a time slice, takes about 1% of the time.
-const BAN: u64 = 250_000;
+const LONG_BAN: u64 = 250_000;
 
 thread_local!(static RUNNING_SINCE: Cell<Option<u64>> = const { Cell::new(None) });
 
 /// When one of our threads last stepped aside after a long run, which explains a long yield.
 static LONG_RUN_ENDED: AtomicU64 = AtomicU64::new(0);
-/// The end of the last stall, or of the ban that it started.
+/// The end of the last ban.
 static NO_YIELD_UNTIL: AtomicU64 = AtomicU64::new(0);
 
 /// Yields, unless that is banned. `has_stalled` says whether a long yield held others up.
@@ -32,8 +32,9 @@ pub(super) fn try_yield(has_stalled: &dyn Fn() -> bool) -> bool {
     }
     let ((), away) = step_aside(start, thread::yield_now);
     if away > LONG_YIELD && LONG_RUN_ENDED.load(Relaxed) < start && has_stalled() {
-        let recurs = allowed_since > 0 && start - allowed_since < RECURRENCE;
-        NO_YIELD_UNTIL.fetch_max(start + away + if recurs { BAN } else { 0 }, Relaxed);
+        let recurs = allowed_since > 0 && start - allowed_since < SHORT_BAN;
+        let ban = if recurs { LONG_BAN } else { SHORT_BAN };
+        NO_YIELD_UNTIL.fetch_max(start + away + ban, Relaxed);
     }
     true
 }

@@ -1,14 +1,15 @@
 //! `wakeproof::model`, used as a user would. The checks run in parallel in this one binary.
 
+mod clock;
 mod coverage;
 mod kernel;
+mod lost_wakeups;
 mod misuse;
 mod panics;
 mod primitives;
 mod programs;
 mod reports;
 mod spinning;
-mod timers;
 mod wake_bugs;
 
 use wakeproof::model::{Checker, Failure, FailureKind};

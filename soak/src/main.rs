@@ -50,6 +50,14 @@ fn random_wait(rng: &mut Rng) -> Duration {
     Duration::from_micros(rng.choice([0, 1, 20, 100, 500]).unwrap())
 }
 
+/// A handle that is dropped detaches its thread, and glibc's `pthread_detach` can crash if the thread
+/// exits at that moment. A soak starts enough threads to meet that.
+fn join_all(threads: Vec<thread::ScopedJoinHandle<()>>) {
+    threads
+        .into_iter()
+        .for_each(|thread| thread.join().unwrap());
+}
+
 /// The end of a round.
 struct Sample {
     at: Duration,

@@ -11,7 +11,7 @@ use wakeproof::{BuildError, Growth, OnFull, Pool, Reason, Stats};
 
 use crate::calls::{Caller, Round};
 use crate::ledger::{Fates, Ledger, Promise, panic_quietly};
-use crate::{CALLS, random_capacity, random_wait};
+use crate::{CALLS, join_all, random_capacity, random_wait};
 
 /// Spawns that the factory failed on purpose.
 pub static SEEDED_FAILURES: AtomicU64 = AtomicU64::new(0);
@@ -132,15 +132,16 @@ impl Subject {
             kept: Default::default(),
         });
         thread::scope(|scope| {
-            for _ in 0..callers {
+            let threads = (0..callers).map(|_| {
                 let (round, rng) = (round.clone(), rng.fork());
                 let mut caller = Caller {
                     round,
                     rng,
                     depth: 0,
                 };
-                scope.spawn(move || (0..CALLS / callers).for_each(|_| caller.call()));
-            }
+                scope.spawn(move || (0..CALLS / callers).for_each(|_| caller.call()))
+            });
+            join_all(threads.collect());
         });
         round
     }

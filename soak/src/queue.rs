@@ -6,7 +6,7 @@ use fastrand::Rng;
 use wakeproof::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded};
 
 use crate::ledger::{Fates, Ledger, Promise, Token, defuse};
-use crate::{CALLS, random_capacity, random_wait};
+use crate::{CALLS, join_all, random_capacity, random_wait};
 
 struct Item {
     sender: usize,
@@ -28,6 +28,7 @@ pub fn round(rng: &mut Rng, threads: usize) -> Fates {
         Promise::Optional
     };
     thread::scope(|scope| {
+        let mut started = Vec::new();
         let (tx, rx) = bounded(random_capacity(rng));
         for (sender, tx) in vec![tx; senders].into_iter().enumerate() {
             let (mut rng, mut arming, ledger) = (rng.fork(), rng.fork(), &ledger);
@@ -40,15 +41,17 @@ pub fn round(rng: &mut Rng, threads: usize) -> Fates {
                     token,
                 }
             });
-            scope.spawn(move || (0..CALLS / senders).for_each(|_| send(&tx, &mut rng, &mut items)));
+            let calls = move || (0..CALLS / senders).for_each(|_| send(&tx, &mut rng, &mut items));
+            started.push(scope.spawn(calls));
         }
         for rx in vec![rx; threads - senders] {
             let mut rng = rng.fork();
-            scope.spawn(move || {
+            started.push(scope.spawn(move || {
                 receive(&rx, &mut rng, senders, patience);
                 defuse(rx);
-            });
+            }));
         }
+        join_all(started);
     });
     ledger.audit(0)
 }

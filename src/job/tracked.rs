@@ -23,8 +23,8 @@ pub(crate) enum Cause {
     Asked,
     /// The pool is shutting down, or has no thread for a timer. A running task is not told.
     Pool,
-    /// The same, but a task that has got into the queue is left to run.
-    Unqueued,
+    /// A shutdown is ending the timers. As `Pool`, but a one-off that is queued is left to run.
+    TimersEnd,
 }
 
 /// A task with a handle. Its closure lives with the handle and not in the queue, so that `cancel`

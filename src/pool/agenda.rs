@@ -6,7 +6,7 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::job::{Cause, Tracked};
+use crate::job::Tracked;
 use crate::sync::{Backend, Deadline, Guard, Mutex};
 
 /// Nothing here calls a task or drops its closure, so a task may hold its own lock while it calls.
@@ -38,7 +38,6 @@ struct Timer {
     task: Arc<dyn Tracked>,
     /// `None` from when it is due until it is set again.
     armed: Option<Duration>,
-    at_shutdown: Cause,
 }
 
 /// So few dead keys are not worth a sweep.
@@ -81,8 +80,8 @@ impl<B: Backend> Agenda<B> {
         AgendaKey { due, id }.due_after(due, delay)
     }
 
-    /// Adds a timer, which a shutdown cancels with this cause. False once the agenda is closed.
-    pub(crate) fn add(&self, key: AgendaKey, task: Arc<dyn Tracked>, at_shutdown: Cause) -> bool {
+    /// Adds a timer. False once the agenda is closed.
+    pub(crate) fn add(&self, key: AgendaKey, task: Arc<dyn Tracked>) -> bool {
         let mut state = self.state.lock();
         if state.closed {
             return false;
@@ -90,7 +89,6 @@ impl<B: Backend> Agenda<B> {
         let timer = Timer {
             task,
             armed: Some(key.due),
-            at_shutdown,
         };
         state.timers.insert(key.id, timer);
         self.enter(state, key);
@@ -158,12 +156,12 @@ impl<B: Backend> Agenda<B> {
     }
 
     /// Refuses new timers, ends the timer thread, and returns the tasks to cancel.
-    pub(super) fn close(&self) -> impl Iterator<Item = (Arc<dyn Tracked>, Cause)> + use<B> {
+    pub(super) fn close(&self) -> impl Iterator<Item = Arc<dyn Tracked>> + use<B> {
         let mut state = self.state.lock();
         (state.closed, state.order) = (true, BinaryHeap::new());
         let timers = mem::take(&mut state.timers).into_values();
         drop(state);
         B::notify_one(&self.changed);
-        timers.map(|timer| (timer.task, timer.at_shutdown))
+        timers.map(|timer| timer.task)
     }
 }

@@ -214,8 +214,8 @@ impl<R: Request, B: Backend> Client<R, B> {
     }
 
     fn cancel_timers(&self) {
-        for (task, cause) in self.shared.agenda.close() {
-            task.cancel(cause);
+        for task in self.shared.agenda.close() {
+            task.cancel(Cause::TimersEnd);
         }
     }
 }

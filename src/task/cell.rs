@@ -215,7 +215,7 @@ impl<W: Work, B: Backend> Tracked for Cell<W, B> {
 
     fn cancel(&self, cause: Cause) -> bool {
         let mut progress = self.0.lock();
-        if cause == Cause::Unqueued && progress.ticket.is_some() {
+        if cause == Cause::TimersEnd && !W::PERIODIC && progress.ticket.is_some() {
             return false;
         }
         let (home, ticket) = (progress.home.clone(), progress.ticket.take());

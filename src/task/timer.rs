@@ -142,12 +142,7 @@ impl<B: Backend> Client<Job, B> {
             return Err(pool.refuse(work, reason));
         }
         let cell = Cell::<W, B>::new(work, &pool.home, None);
-        let at_shutdown = if W::PERIODIC {
-            Cause::Pool
-        } else {
-            Cause::Unqueued
-        };
-        if !pool.agenda.add(key, cell.clone(), at_shutdown) {
+        if !pool.agenda.add(key, cell.clone()) {
             return Err(pool.refuse(cell.reclaim(), Reason::ShutDown));
         }
         Ok(Handle::new(cell))

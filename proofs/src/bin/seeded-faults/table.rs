@@ -432,7 +432,7 @@ pub const FAULTS: &[Fault] = &[
     Fault {
         name: "shutdown cancels a queued timer",
         file: "task/cell.rs",
-        edits: &[("cause == Cause::Unqueued", "OLD && !FAULT")],
+        edits: &[("cause == Cause::TimersEnd", "OLD && !FAULT")],
         caught_by: &["shutdown_cancels_a_due_timer_unless_it_is_queued/capacity=1"],
     },
 ];

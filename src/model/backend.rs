@@ -1,15 +1,13 @@
 //! The crate's own queue and pool on the model's primitives.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::io;
 use std::panic::Location;
-use std::rc::Rc;
 use std::time::Duration;
 
-use super::runtime::{self, Loop, OnPanic};
-use super::sync::{Mutex, MutexGuard, unpoisoned};
-use super::thread::{Builder, JoinHandle};
+use wakeproof_check::adapter;
+
+use super::sync::{Mutex, MutexGuard};
+use super::thread::{self, JoinHandle};
 use super::watch::{self, Watched};
 use crate::sync::{Backend, Guard, Local, Unlock};
 
@@ -29,8 +27,8 @@ use crate::sync::{Backend, Guard, Local, Unlock};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Model;
 
-/// Each model thread's [`Local`].
-type Locals = RefCell<BTreeMap<runtime::ThreadIndex, Rc<Local>>>;
+/// The directory of this crate's sources.
+const SOURCES: &str = file!().split_at(file!().len() - "model/backend.rs".len()).0;
 
 impl Backend for Model {
     type Lock = Mutex<()>;
@@ -40,15 +38,13 @@ impl Backend for Model {
 
     #[track_caller]
     fn new_lock() -> Mutex<()> {
+        adapter::set_library_sources(SOURCES);
         Mutex::new(())
     }
 
     #[track_caller]
     fn acquire(lock: &Mutex<()>) -> MutexGuard<'_, ()> {
-        let held = unpoisoned(lock.lock());
-        // The data is out of our sight, so any holder may change it.
-        held.held.wrote(Location::caller());
-        held
+        adapter::acquire(lock)
     }
 
     #[track_caller]
@@ -63,7 +59,7 @@ impl Backend for Model {
         timeout: Option<Duration>,
     ) -> Guard<'a, T, Self> {
         let site = Location::caller();
-        guard.while_released(|held| condvar.sleep(held, timeout, Loop::Kernel, site).0)
+        guard.while_released(|held| adapter::wait(condvar, held, timeout, site))
     }
 
     #[track_caller]
@@ -80,12 +76,12 @@ impl Backend for Model {
 
     #[track_caller]
     fn now() -> Duration {
-        runtime::now(Location::caller())
+        adapter::now()
     }
 
     #[track_caller]
     fn spawn(name: String, body: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>> {
-        Ok(Builder::new().name(name).start(OnPanic::Fail, body))
+        Ok(adapter::spawn(name, body))
     }
 
     #[track_caller]
@@ -94,17 +90,11 @@ impl Backend for Model {
     }
 
     fn panicking() -> bool {
-        runtime::panicking()
+        thread::panicking()
     }
 
     fn with_local<R>(f: impl FnOnce(&Local) -> R) -> R {
-        if !runtime::is_active() {
-            return f(&Local::new());
-        }
-        let me = runtime::with(|execution| execution.current);
-        let locals = runtime::storage::<Locals>();
-        let local = Rc::clone(locals.borrow_mut().entry(me).or_default());
-        f(&local)
+        adapter::with_local(Local::new, f)
     }
 
     fn inspect(condvars: &[Watched; 5], unlock: impl FnOnce() -> Unlock) {

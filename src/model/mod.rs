@@ -24,39 +24,16 @@
 #![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod backend;
-mod callers;
-mod checker;
-mod coverage;
-mod diagnosis;
-mod engine;
-mod failure;
 mod kernel;
-mod report;
-mod runtime;
-pub mod sync;
-pub mod thread;
-pub mod time;
-mod token;
 mod watch;
 
 pub use backend::Model;
-pub use checker::{Checker, check};
-pub use coverage::{Bound, Coverage, Engine, EngineCoverage, Progress};
-pub use failure::{Failure, FailureKind};
 pub use kernel::*;
-
-/// Stands in for `std::hint`.
-pub mod hint {
-    /// Says that the caller is spinning. To the checker it is [`yield_now`](super::thread::yield_now).
-    ///
-    /// ```
-    /// wakeproof::model::check(|| wakeproof::model::hint::spin_loop());
-    /// ```
-    #[track_caller]
-    pub fn spin_loop() {
-        super::thread::yield_now();
-    }
-}
+#[doc(inline)]
+pub use wakeproof_check::{
+    Bound, Checker, Coverage, Engine, EngineCoverage, Failure, FailureKind, Progress, check, hint,
+    sync, thread, time,
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/model-checking.md")]

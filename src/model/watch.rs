@@ -3,7 +3,8 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::runtime::{self, Verdict};
+use wakeproof_check::adapter;
+
 use super::sync::Condvar;
 use crate::invariant::{self, Broken, Sleepers, World};
 use crate::protocol::Role;
@@ -37,7 +38,7 @@ impl Watched {
 
 /// Fails the execution if the invariant is broken. It is no panic, which a pool might catch.
 pub(super) fn inspect(condvars: &[Watched; 5], unlock: Unlock) {
-    if !runtime::is_active() {
+    if !adapter::is_active() {
         return;
     }
     let before = condvars[0]
@@ -120,7 +121,7 @@ fn deduce(world: &mut World<u64>) {
 #[cold]
 fn fail(broken: Broken, world: &World<u64>) {
     let report = format!("wakeproof broke its own invariant, {broken}.\n{world:?}");
-    runtime::with(|execution| execution.give_up(Verdict::Invariant(report)));
+    adapter::fail(report);
 }
 
 #[cfg(test)]

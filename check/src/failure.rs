@@ -32,7 +32,7 @@ pub enum FailureKind {
 
 impl Stop {
     /// The thread whose panic is the cause, even if what ended the execution was a hang after it.
-    pub(super) fn culprit(&self) -> Option<ThreadIndex> {
+    pub(crate) fn culprit(&self) -> Option<ThreadIndex> {
         match self.verdict {
             Verdict::Panic(thread) | Verdict::Abort(thread) => Some(thread),
             Verdict::Stuck | Verdict::StepLimit | Verdict::LostWakeup(_) => {
@@ -43,7 +43,7 @@ impl Stop {
         }
     }
 
-    pub(super) fn kind(&self) -> FailureKind {
+    pub(crate) fn kind(&self) -> FailureKind {
         let body_returned = self.execution.threads[0].status == Status::Finished;
         match self.verdict {
             _ if self.culprit().is_some() => FailureKind::Panic,
@@ -66,9 +66,9 @@ impl Stop {
 /// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Failure {
-    pub(super) kind: FailureKind,
-    pub(super) report: String,
-    pub(super) token: String,
+    pub(crate) kind: FailureKind,
+    pub(crate) report: String,
+    pub(crate) token: String,
 }
 
 impl Failure {

@@ -3,7 +3,7 @@ use std::panic::Location;
 
 use super::{LockResult, TryLockError, TryLockResult};
 use super::{guard_traits, lock_basics, lock_result, unpoisoned};
-use crate::model::runtime::{Access, Held, Kind, Lock};
+use crate::runtime::{Access, Held, Kind, Lock};
 
 /// Stands in for [`std::sync::RwLock`]. A waiting writer keeps new readers out, as on Linux, so
 /// reading twice on one thread can deadlock.

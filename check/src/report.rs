@@ -9,13 +9,13 @@ use super::token::Token;
 use super::{Failure, FailureKind};
 
 /// How many of the last steps are shown.
-pub(super) const STEPS_SHOWN: usize = 40;
+pub(crate) const STEPS_SHOWN: usize = 40;
 
 const NONDETERMINISTIC: &str = "the body does not replay: under the same schedule it took other \
     steps. Keep real time, random numbers, the order of a HashMap and state that outlives the body \
     out of it.";
 
-pub(super) fn describe(stop: &Stop) -> Failure {
+pub(crate) fn describe(stop: &Stop) -> Failure {
     let (kind, scene) = (stop.kind(), Scene(&stop.execution));
     let token = Token::of(&stop.execution).to_string();
     let sections = [
@@ -34,7 +34,7 @@ pub(super) fn describe(stop: &Stop) -> Failure {
 }
 
 /// For a failure that did not happen again under its own schedule.
-pub(super) fn describe_unrepeatable(stop: &Stop) -> Failure {
+pub(crate) fn describe_unrepeatable(stop: &Stop) -> Failure {
     let Failure { report, token, .. } = describe(stop);
     Failure {
         kind: FailureKind::Misuse,

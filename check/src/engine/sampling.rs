@@ -8,8 +8,8 @@ use shuttle::scheduler::{PctScheduler, RandomScheduler, Schedule, Scheduler, Tas
 use shuttle::{Config, FailurePersistence, MaxSteps, Runner};
 
 use super::{Body, Budget, STACK_SIZE, Tally};
-use crate::model::runtime::{self, Deviation, Engine, Execution, Grain, ObjectId, Policy};
-use crate::model::runtime::{Rehearsals, with};
+use crate::runtime::{self, Deviation, Engine, Execution, Grain, ObjectId, Policy};
+use crate::runtime::{Rehearsals, with};
 
 /// To shuttle every thread is always runnable: [`Filter`] hides the blocked ones.
 struct Shuttle;

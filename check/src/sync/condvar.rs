@@ -3,7 +3,7 @@ use std::panic::Location;
 use std::time::Duration;
 
 use super::{LockResult, MutexGuard, PoisonError, lock_result};
-use crate::model::runtime::{self, Event, Execution, Kind, Loop, Site, Tag, Wake, with};
+use crate::runtime::{self, Event, Execution, Kind, Loop, Site, Tag, Wake, with};
 
 /// Stands in for [`std::sync::Condvar`], and does all that its documentation allows: a wait may
 /// return spuriously or time out, and `notify_one` may wake any waiter.
@@ -147,7 +147,7 @@ impl Condvar {
         with(|execution| execution.waiters_of(&self.tag))
     }
 
-    pub(in crate::model) fn sleep<'a, T>(
+    pub(crate) fn sleep<'a, T>(
         &self,
         guard: MutexGuard<'a, T>,
         timeout: Option<Duration>,

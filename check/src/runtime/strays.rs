@@ -10,7 +10,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use super::{Execution, Verdict};
-use crate::model::sync::unpoisoned;
+use crate::sync::unpoisoned;
 
 /// How long, and how often, to wait for a stray that may be about to use a primitive.
 const PAUSE: Duration = Duration::from_millis(10);

@@ -92,7 +92,7 @@ pub struct EngineCoverage {
 }
 
 impl Coverage {
-    pub(super) fn skipped(why: &'static str, seed: u64, shard: Shard) -> Self {
+    pub(crate) fn skipped(why: &'static str, seed: u64, shard: Shard) -> Self {
         let skipped =
             |engine| EngineCoverage::new(engine, Tally::default(), None, Progress::Skipped(why));
         Coverage {
@@ -104,15 +104,15 @@ impl Coverage {
         }
     }
 
-    pub(super) fn set(&mut self, coverage: EngineCoverage) {
+    pub(crate) fn set(&mut self, coverage: EngineCoverage) {
         self.engines[coverage.engine as usize] = coverage;
     }
 
-    pub(super) fn set_progress(&mut self, engine: Engine, progress: Progress) {
+    pub(crate) fn set_progress(&mut self, engine: Engine, progress: Progress) {
         self.engines[engine as usize].progress = progress;
     }
 
-    pub(super) fn set_waits_spared(&mut self, waits: usize) {
+    pub(crate) fn set_waits_spared(&mut self, waits: usize) {
         self.waits_spared = waits;
     }
 
@@ -176,7 +176,7 @@ impl EngineCoverage {
         }
     }
 
-    pub(super) fn sampled(tally: Tally, budget: Budget) -> Self {
+    pub(crate) fn sampled(tally: Tally, budget: Budget) -> Self {
         let progress = if tally.executions < budget.executions {
             Progress::CutShort
         } else {
@@ -185,7 +185,7 @@ impl EngineCoverage {
         EngineCoverage::new(Engine::Shuttle, tally, None, progress)
     }
 
-    pub(super) fn systematic(tally: Tally, bound: Option<Bound>, progress: Progress) -> Self {
+    pub(crate) fn systematic(tally: Tally, bound: Option<Bound>, progress: Progress) -> Self {
         EngineCoverage::new(Engine::Loom, tally, bound, progress)
     }
 
@@ -235,7 +235,7 @@ impl EngineCoverage {
 }
 
 /// "1 fault", "2 faults".
-pub(super) fn counted(count: usize, thing: &str) -> String {
+pub(crate) fn counted(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -22,12 +22,12 @@ const REPLAYS: usize = 400;
 const REPLAYED_STEPS: usize = 100_000;
 
 #[derive(Clone)]
-pub(super) struct Examiner {
-    pub(super) body: Body,
-    pub(super) rules: Rules,
-    pub(super) stall_timeout: Duration,
+pub(crate) struct Examiner {
+    pub(crate) body: Body,
+    pub(crate) rules: Rules,
+    pub(crate) stall_timeout: Duration,
     /// How many OS threads the failure at hand has left parked.
-    pub(super) parked: Rc<Cell<usize>>,
+    pub(crate) parked: Rc<Cell<usize>>,
 }
 
 enum Purpose {
@@ -39,7 +39,7 @@ enum Purpose {
 }
 
 impl Examiner {
-    pub(super) fn under(&self, rules: Rules) -> Examiner {
+    pub(crate) fn under(&self, rules: Rules) -> Examiner {
         Examiner {
             rules,
             ..self.clone()
@@ -64,7 +64,7 @@ impl Examiner {
         .inspect_err(|_| self.parked.set(self.parked.get() + 1))
     }
 
-    pub(super) fn replay_token(&self, text: &str) -> Result<(), Failure> {
+    pub(crate) fn replay_token(&self, text: &str) -> Result<(), Failure> {
         let refuse = |why: BadToken| Failure {
             kind: FailureKind::Misuse,
             report: format!("Misuse: {why}\n\nThe token was: {text}"),
@@ -84,7 +84,7 @@ impl Examiner {
     }
 
     /// The wait to spare, if the search has stopped at no failure of the program.
-    pub(super) fn dismiss(&self, found: &Stop) -> Option<Spared> {
+    pub(crate) fn dismiss(&self, found: &Stop) -> Option<Spared> {
         let before = self.parked.replace(self.parked.get() + 1);
         if found.kind() == FailureKind::Misuse {
             return None;
@@ -93,7 +93,7 @@ impl Examiner {
         self.false_alarm(found).inspect(|_| self.parked.set(before))
     }
 
-    pub(super) fn diagnose(&self, found: Stop) -> Failure {
+    pub(crate) fn diagnose(&self, found: Stop) -> Failure {
         if found.kind() == FailureKind::Misuse {
             return report::describe(&found);
         }

@@ -19,20 +19,20 @@ mod tape;
 mod threads;
 mod waits;
 
-pub(super) use clock::{FOREVER, now, sleep};
-pub(super) use event::{Access, Event, Kind, Object, ObjectId, Site, Step, Tag, ThreadIndex};
-pub(super) use execution::{Blocker, Execution, Grain, Rules, Status, Verdict};
-pub(super) use fairness::yield_now;
-pub(super) use locks::{Held, Lock};
-pub(super) use panics::{install_hook, joined_payload, message_of, panicking};
-pub(super) use policy::{Policy, Rehearsals};
-pub(super) use probe::{Evidence, ProbeClock, Spared};
-pub(super) use session::{
+pub(crate) use clock::{FOREVER, now, sleep};
+pub(crate) use event::{Access, Event, Kind, Object, ObjectId, Site, Step, Tag, ThreadIndex};
+pub(crate) use execution::{Blocker, Execution, Grain, Rules, Status, Verdict};
+pub(crate) use fairness::yield_now;
+pub(crate) use locks::{Held, Lock};
+pub(crate) use panics::{install_hook, joined_payload, message_of, panicking};
+pub(crate) use policy::{Policy, Rehearsals};
+pub(crate) use probe::{Evidence, ProbeClock, Spared};
+pub(crate) use session::{
     Engine, Stop, is_active, is_cleaning_up_outside, storage, supervise, use_engine, with,
 };
-pub(super) use tape::{Deviation, Fnv, Question, Turn, fingerprint};
-pub(super) use threads::{OnPanic, is_finished, join, run_main, spawn};
-pub(super) use waits::{Loop, Wake, notify, wait};
+pub(crate) use tape::{Deviation, Fnv, Question, Turn, fingerprint};
+pub(crate) use threads::{OnPanic, is_finished, join, run_main, spawn};
+pub(crate) use waits::{Loop, Wake, notify, wait};
 
 use execution::Point;
 
@@ -72,7 +72,7 @@ fn block_if<R>(change: impl FnOnce(&mut Execution) -> R) -> R {
 }
 
 /// Runs `operation` as one step on an atomic. It gives its result and whether it changed the value.
-pub(super) fn atomically<R>(
+pub(crate) fn atomically<R>(
     tag: &Tag,
     name: &'static str,
     site: Site,
@@ -98,6 +98,6 @@ pub(super) fn atomically<R>(
 }
 
 /// Whether this `compare_exchange_weak`, which would succeed, fails all the same.
-pub(super) fn fails_spuriously() -> bool {
+pub(crate) fn fails_spuriously() -> bool {
     is_active() && with(|execution| execution.ask(execution.current, Question::Weak, 2) != 0)
 }

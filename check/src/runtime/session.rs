@@ -16,7 +16,7 @@ use std::{process, thread};
 use super::pace::Pace;
 use super::strays::{self, Family};
 use super::{Execution, ObjectId, Verdict};
-use crate::model::sync::unpoisoned;
+use crate::sync::unpoisoned;
 
 /// Runs coroutines, and picks among those that can run.
 pub(crate) trait Engine {

@@ -9,7 +9,7 @@ use std::sync::atomic as real;
 use std::sync::atomic::Ordering::SeqCst;
 pub use std::sync::atomic::{Ordering, compiler_fence, fence};
 
-use crate::model::runtime::{self, Kind, Tag};
+use crate::runtime::{self, Kind, Tag};
 
 /// Defines methods that change the value and return the one before.
 macro_rules! updates {

@@ -24,7 +24,7 @@ fn lock_result<T>(poisoned: bool, value: T) -> LockResult<T> {
 
 /// For the checker's own locks, and those of std's that hold a model lock's data. Their poison
 /// means nothing: std cannot tell which model thread is unwinding.
-pub(super) fn unpoisoned<T>(result: LockResult<T>) -> T {
+pub(crate) fn unpoisoned<T>(result: LockResult<T>) -> T {
     result.unwrap_or_else(PoisonError::into_inner)
 }
 

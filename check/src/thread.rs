@@ -239,7 +239,7 @@ impl Builder {
     }
 
     #[track_caller]
-    pub(super) fn start<T: Send + 'static>(
+    pub(crate) fn start<T: Send + 'static>(
         self,
         on_panic: OnPanic,
         f: impl FnOnce() -> T + Send + 'static,

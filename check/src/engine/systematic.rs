@@ -11,8 +11,8 @@ use std::sync::Arc;
 use corosensei::stack::DefaultStack;
 
 use super::{Body, Budget, STACK_SIZE, Tally};
-use crate::model::runtime::{self, Deviation, Engine, Grain, ObjectId, Policy, Verdict, with};
-use crate::model::{Bound, EngineCoverage, Progress};
+use crate::runtime::{self, Deviation, Engine, Grain, ObjectId, Policy, Verdict, with};
+use crate::{Bound, EngineCoverage, Progress};
 
 /// loom counts a thread's steps in 16 bits, and reserves room for all of them.
 const LONGEST_EXECUTION: usize = 5_000;

@@ -14,7 +14,7 @@ use super::probe::{Evidence, ProbeClock, Spared, Watch};
 use super::tape::{Echo, Mark};
 use super::{Access, Deviation, Event, Kind, Object, ObjectId, Policy, Question, Site, Step};
 use super::{Tag, ThreadIndex, Turn, Wake};
-use crate::model::callers::stack_at;
+use crate::callers::stack_at;
 
 /// The settings that decide what a schedule means. A replay token carries them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,43 +5,43 @@ mod systematic;
 
 use std::sync::Arc;
 
-pub(super) use sampling::{replay, sample};
-pub(super) use systematic::search;
+pub(crate) use sampling::{replay, sample};
+pub(crate) use systematic::search;
 
 /// The program under test.
-pub(super) type Body = Arc<dyn Fn() + Send + Sync>;
+pub(crate) type Body = Arc<dyn Fn() + Send + Sync>;
 
 /// As much as std gives a thread. Only the pages that are used take memory.
 const STACK_SIZE: usize = 2 << 20;
 
 /// Which part of a search this process does: `index` counts from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Shard {
-    pub(super) index: usize,
-    pub(super) count: usize,
+pub(crate) struct Shard {
+    pub(crate) index: usize,
+    pub(crate) count: usize,
 }
 
 /// How much an engine may do.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Budget {
-    pub(super) executions: usize,
+pub(crate) struct Budget {
+    pub(crate) executions: usize,
     /// In all executions together.
-    pub(super) steps: usize,
+    pub(crate) steps: usize,
     /// In one execution.
-    pub(super) faults: usize,
-    pub(super) shard: Shard,
+    pub(crate) faults: usize,
+    pub(crate) shard: Shard,
 }
 
 /// What an engine has done so far.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Tally {
-    pub(super) executions: usize,
-    pub(super) steps: usize,
+pub(crate) struct Tally {
+    pub(crate) executions: usize,
+    pub(crate) steps: usize,
     /// The most in one execution.
-    pub(super) threads: usize,
-    pub(super) longest: usize,
-    pub(super) backed_off: bool,
-    pub(super) timers_held: bool,
+    pub(crate) threads: usize,
+    pub(crate) longest: usize,
+    pub(crate) backed_off: bool,
+    pub(crate) timers_held: bool,
 }
 
 impl Tally {

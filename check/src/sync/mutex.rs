@@ -3,7 +3,7 @@ use std::panic::Location;
 
 use super::{LockResult, TryLockError, TryLockResult};
 use super::{guard_traits, lock_basics, lock_result, unpoisoned};
-use crate::model::runtime::{Access, Held, Kind, Lock};
+use crate::runtime::{Access, Held, Kind, Lock};
 
 /// Stands in for [`std::sync::Mutex`].
 ///
@@ -37,7 +37,7 @@ pub struct Mutex<T: ?Sized> {
 pub struct MutexGuard<'a, T: ?Sized + 'a> {
     // Fields drop in order: the data is free before another thread is let in.
     pub(super) data: std::sync::MutexGuard<'a, T>,
-    pub(in crate::model) held: Held<'a>,
+    pub(crate) held: Held<'a>,
     mutex: &'a Mutex<T>,
 }
 

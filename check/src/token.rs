@@ -12,15 +12,15 @@ use super::runtime::{Deviation, Execution, Fnv, Question, Rules, Step, Turn, fin
 const VERSION: u32 = 1;
 const PREFIX: &str = "wp";
 
-pub(super) struct Token {
-    pub(super) rules: Rules,
-    pub(super) deviations: Vec<Deviation>,
+pub(crate) struct Token {
+    pub(crate) rules: Rules,
+    pub(crate) deviations: Vec<Deviation>,
     /// How many steps the execution had, and their fingerprint.
-    pub(super) steps: usize,
+    pub(crate) steps: usize,
     fingerprint: u32,
 }
 
-pub(super) enum BadToken {
+pub(crate) enum BadToken {
     Garbled,
     Version(u32),
     /// It is sound, but not of this program.
@@ -39,7 +39,7 @@ fn numbers<const N: usize>(part: &str) -> Option<[u64; N]> {
 }
 
 impl Token {
-    pub(super) fn of(execution: &Execution) -> Self {
+    pub(crate) fn of(execution: &Execution) -> Self {
         Token {
             rules: execution.rules,
             deviations: execution.deviations.clone(),
@@ -49,11 +49,11 @@ impl Token {
     }
 
     /// Whether `trace` begins with the steps that this token was made from.
-    pub(super) fn fits(&self, trace: &[Step]) -> bool {
+    pub(crate) fn fits(&self, trace: &[Step]) -> bool {
         (trace.get(..self.steps)).is_some_and(|steps| fingerprint(steps) == self.fingerprint)
     }
 
-    pub(super) fn parse(text: &str) -> Result<Self, BadToken> {
+    pub(crate) fn parse(text: &str) -> Result<Self, BadToken> {
         let text = text.trim();
         let version = (text.strip_prefix(PREFIX)).and_then(|it| it.split_once('-')?.0.parse().ok());
         match version {

@@ -32,8 +32,8 @@ pub(crate) enum Loop {
     Predicate,
     /// The program, if there is one.
     Handwritten,
-    /// Code that is generic over `Backend`.
-    Kernel,
+    /// A library, through `adapter`.
+    Library,
 }
 
 /// Releases `held`, waits on `condvar`, and takes the lock again.

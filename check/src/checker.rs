@@ -12,7 +12,7 @@ use super::sync::unpoisoned;
 use super::{Coverage, Engine, EngineCoverage, Failure, FailureKind, Progress};
 
 /// Set to a replay token, it makes every check replay that schedule instead of searching.
-pub(super) const REPLAY_VARIABLE: &str = "WAKEPROOF_REPLAY";
+pub(crate) const REPLAY_VARIABLE: &str = "WAKEPROOF_REPLAY";
 
 /// The default budgets, in executions.
 const SHUTTLE_EXECUTIONS: usize = 2_000;

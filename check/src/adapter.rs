@@ -1,0 +1,91 @@
+//! For a library that reaches its locks and threads through a trait of its own, and wants to
+//! implement that trait on the checker.
+//!
+//! ```
+//! use wakeproof_check::sync::{Condvar, Mutex};
+//! use wakeproof_check::{Checker, adapter, time::Duration};
+//!
+//! let failure = Checker::new().run(|| {
+//!     let (lock, condvar) = (Mutex::new(()), Condvar::new());
+//!     let held = adapter::acquire(&lock);
+//!     let (limit, here) = (Duration::from_millis(1), std::panic::Location::caller());
+//!     drop(adapter::wait(&condvar, held, Some(limit), here));
+//!     if adapter::is_active() && adapter::now() == Duration::ZERO {
+//!         adapter::fail("woken early".into());
+//!     }
+//! });
+//! assert!(failure.unwrap_err().to_string().contains("woken early"));
+//! ```
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::panic::Location;
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::runtime::{self, Loop, OnPanic, ThreadIndex, Verdict};
+use crate::sync::{Condvar, Mutex, MutexGuard, unpoisoned};
+use crate::thread::{Builder, JoinHandle};
+
+/// Whether the caller is inside a check.
+#[must_use]
+pub fn is_active() -> bool {
+    runtime::is_active()
+}
+
+/// Fails the execution with this text. It is no panic, so the program cannot catch it.
+pub fn fail(report: String) {
+    runtime::with(|execution| execution.give_up(Verdict::Invariant(report)));
+}
+
+/// Has reports show a step under this directory, as `file!()` spells it, at its caller's line.
+pub fn set_library_sources(directory: &'static str) {
+    crate::callers::LIBRARY.get_or_init(|| directory);
+}
+
+/// Takes a lock whose data is kept elsewhere, so that any holder may change it. Ignores poison.
+#[track_caller]
+pub fn acquire(lock: &Mutex<()>) -> MutexGuard<'_, ()> {
+    let guard = unpoisoned(lock.lock());
+    guard.held.wrote(Location::caller());
+    guard
+}
+
+/// Waits once. Ignores poison, and does not say why the wait ended. `site` is the line that waits.
+pub fn wait<'a>(
+    condvar: &Condvar,
+    guard: MutexGuard<'a, ()>,
+    timeout: Option<Duration>,
+    site: &'static Location<'static>,
+) -> MutexGuard<'a, ()> {
+    condvar.sleep(guard, timeout, Loop::Library, site).0
+}
+
+/// The virtual time since the execution began.
+#[must_use]
+#[track_caller]
+pub fn now() -> Duration {
+    runtime::now(Location::caller())
+}
+
+/// Starts a thread that must not end by a panic, whatever the checker's settings.
+#[track_caller]
+pub fn spawn(name: String, body: Box<dyn FnOnce() + Send>) -> JoinHandle<()> {
+    Builder::new().name(name).start(OnPanic::Fail, body)
+}
+
+/// Calls `f` with the calling thread's own `T`. Outside a check that is a new one each time.
+pub fn with_local<T: 'static, R>(new: fn() -> T, f: impl FnOnce(&T) -> R) -> R {
+    if !is_active() {
+        return f(&new());
+    }
+    let me = runtime::with(|execution| execution.current);
+    let locals = runtime::storage::<RefCell<BTreeMap<ThreadIndex, Rc<T>>>>();
+    let local = Rc::clone(
+        locals
+            .borrow_mut()
+            .entry(me)
+            .or_insert_with(|| Rc::new(new())),
+    );
+    f(&local)
+}

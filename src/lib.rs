@@ -40,17 +40,16 @@
 
 // Each module imports only from those above it.
 #[doc(hidden)]
-pub mod protocol;
+pub mod kernel;
 
 #[doc(hidden)]
 pub mod invariant;
+mod pacing;
 pub mod sync;
 
+mod buffer;
 mod panic;
-mod store;
 mod trace;
-
-mod monitor;
 
 mod job;
 mod queue;
@@ -63,9 +62,9 @@ mod task;
 pub mod model;
 
 pub use job::{Job, Request};
+pub use kernel::Growth;
 pub use panic::Panic;
 pub use pool::{BuildError, OnFull, Reason, Rejected, Stats, WaitError};
-pub use protocol::Growth;
 pub use queue::{
     RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError,
 };
@@ -87,6 +86,14 @@ pub mod generic {
     pub use crate::pool::{Builder, Client, Pool, Task, cancel_requested};
     pub use crate::queue::{IntoIter, Iter, Receiver, Sender, TryIter, bounded, unbounded};
     pub use crate::task::Handle;
+}
+
+/// The pure parts of handles and timers, for the proofs to search. Not a stable interface.
+#[doc(hidden)]
+pub mod pure {
+    pub use crate::job::Cause;
+    pub use crate::pool::{TimerHeap, TimerKey};
+    pub use crate::task::{AfterRun, Cancellation, TaskState};
 }
 
 /// Makes a doctest of each Rust block in the manual. The model-checking guide is in `model`.

@@ -5,7 +5,6 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
-use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::sync::{Mutex, Std};
@@ -74,30 +73,4 @@ impl fmt::Display for Panic {
 #[inline]
 pub(crate) fn catch<T>(body: impl FnOnce() -> T) -> Result<T, Panic> {
     catch_unwind(AssertUnwindSafe(body)).map_err(Panic::new)
-}
-
-/// Runs the user's code, and ignores its panic.
-#[inline]
-pub(crate) fn contain(body: impl FnOnce()) {
-    if let Err(payload) = catch_unwind(AssertUnwindSafe(body)) {
-        discard_payload(payload);
-    }
-}
-
-/// Drops the user's value, and ignores a panic in its `Drop`.
-#[inline]
-pub(crate) fn discard<T>(value: T) {
-    contain(|| drop(value));
-}
-
-/// Dropping a payload can panic with another. A chain that does not end is leaked.
-#[cold]
-pub(crate) fn discard_payload(mut payload: Payload) {
-    for _ in 0..16 {
-        match catch_unwind(AssertUnwindSafe(|| drop(payload))) {
-            Ok(()) => return,
-            Err(next) => payload = next,
-        }
-    }
-    mem::forget(payload);
 }

@@ -199,7 +199,8 @@ fn a_dropped_pool_leaves_nothing() {
         pool.schedule_every(Duration::ZERO, move || _ = client.stats())
             .unwrap();
         assert_eq!(
-            pool.invoke_any((0..9).map(|n| move || (n == 2).then_some(n))),
+            pool.invoke_any((0..9).map(|n| move || (n == 2).then_some(n)))
+                .unwrap(),
             Some(2)
         );
         assert_eq!(pool.map(0.., 4, |n: u8| n).take(2).count(), 2);

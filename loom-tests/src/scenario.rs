@@ -17,10 +17,6 @@ pub(crate) mod claims {
         HandleWoken,
         /// The timer thread hears of an earlier deadline, of room and of shutdown.
         TimerWoken,
-        /// Each item is received once, or handed back.
-        ExactlyOnce,
-        /// One sender's items arrive in the order sent.
-        SenderOrder,
         /// Each submission runs once, or is handed back, or is dropped by a policy or a cancel.
         OneFate,
         /// The textbook monitor is correct, and the checkers catch its `notify_one` variant.

@@ -1,6 +1,5 @@
-//! Machine-checked proofs of the protocol that wakeproof ships. `docs/audit.md` is the guide.
+//! Machine-checked proofs of the code that wakeproof ships. `docs/audit.md` is the guide.
 
-pub mod liveness;
-pub mod machine;
 pub mod solver;
+pub mod spec;
 pub mod symbolic;

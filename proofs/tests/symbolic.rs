@@ -1,50 +1,10 @@
-//! The proof holds of the shipped protocol, and cannot be passed by accident.
+//! The proof cannot be passed by accident.
 
-use proofs::liveness::Setup;
 use proofs::solver::Solver;
-use proofs::symbolic::{self, Proof, Subject};
-use wakeproof::protocol::{Count, Outlet, State, Wakes};
+use proofs::symbolic;
 
 fn z3() -> Solver {
     Solver::z3().unwrap_or_else(|error| panic!("{error}"))
-}
-
-fn expect_proved(subject: Subject) {
-    (Proof::new(subject).check(&z3())).unwrap_or_else(|report| panic!("{report}"));
-}
-
-#[test]
-#[ignore = "`cargo verify` runs it; this form is for the mutation run"]
-fn shipped_pool_is_proved() {
-    expect_proved(Subject::Pool);
-}
-
-#[test]
-#[ignore = "`cargo verify` runs it; this form is for the mutation run"]
-fn shipped_queue_is_proved() {
-    expect_proved(Subject::Queue);
-}
-
-/// A cap on the notifies of one section, as if to bound its cost.
-fn wakes_at_most_199<C: Count>(state: &mut State<C>, outlet: &mut Outlet<C>) -> Wakes<C> {
-    let wakes = state.settle(outlet);
-    let senders = wakes.senders.at_most(C::of(199));
-    Wakes { senders, ..wakes }
-}
-
-#[test]
-fn only_the_proof_rejects_a_fault_that_takes_200_waiters() {
-    let mut search = Setup::queue(3, 2, 2);
-    search.settle = wakes_at_most_199;
-    search.check().unwrap();
-
-    let proof = Proof::with_settle(Subject::Queue, wakes_at_most_199);
-    let report = proof.check(&z3()).unwrap_err();
-    assert!(report.starts_with("Not shown: SendersWoken: "), "{report}");
-    assert!(report.contains("\nStep: "), "{report}");
-    let mut words = (report.split_whitespace()).skip_while(|&word| word != "senders.waiting");
-    let waiting: u64 = words.nth(1).unwrap().parse().unwrap();
-    assert!(waiting >= 200, "{report}");
 }
 
 /// One question, in the form that `--emit` writes.

@@ -28,19 +28,6 @@ fn the_table_has_a_row_for_each_selected_check() {
 }
 
 #[test]
-fn the_guide_shows_the_starvation_trace_that_is_printed() {
-    let guide = include_str!("../../docs/audit.md");
-    let (_, section) = guide.split_once("**A single waiter can starve**").unwrap();
-    let (_, block) = section.split_once("```text\n").unwrap();
-    let (trace, _) = block.split_once("```").unwrap();
-    assert!(trace.contains("-- and then, for ever --"), "{trace}");
-
-    let table = String::from_utf8(verify(&["one_waiter_can_starve"]).stdout).unwrap();
-    assert!(table.contains(&format!(" found\n{trace}\n")), "{table}");
-    assert!(table.contains("1 witnessed"), "{table}");
-}
-
-#[test]
 fn a_sample_is_never_called_complete() {
     let output = verify(&["--json", "textbook_close", "shuttle"]);
     let document: Value = serde_json::from_slice(&output.stdout).unwrap();

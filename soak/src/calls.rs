@@ -170,7 +170,7 @@ impl Caller {
                         (index >= wanted).then_some(index)
                     }
                 });
-                if let Some(winner) = round.pool.invoke_any(entrants) {
+                if let Ok(Some(winner)) = round.pool.invoke_any(entrants) {
                     entries[winner].promise(Promise::Ran);
                 }
                 return;

@@ -1,5 +1,6 @@
 //! What a pool runs: a [`Request`], or a closure as a [`Job`].
 
+mod ticket;
 mod tracked;
 
 use std::any::Any;
@@ -8,9 +9,12 @@ use std::sync::Arc;
 
 use smallbox::{SmallBox, smallbox, space::S4};
 
-pub(crate) use tracked::{Cause, Home, Outcome, Tracked};
+pub(crate) use ticket::Ticket;
+pub use tracked::Cause;
+pub(crate) use tracked::{Cancelled, OwningPool, RunResult, Runner, Tracked};
 
-use crate::panic::{Panic, catch, discard};
+use crate::kernel::discard;
+use crate::panic::catch;
 
 /// Work that a client sends and a worker executes.
 ///
@@ -78,8 +82,9 @@ struct Claim(Option<Arc<dyn Tracked>>);
 
 impl Claim {
     #[inline]
-    fn run(&mut self, on_panic: Option<&dyn Fn(&Panic)>) -> Outcome {
-        (self.0.take()).map_or(Outcome::Skipped, |task| task.run(on_panic))
+    fn run(&mut self, runner: Option<&dyn Runner>) -> RunResult {
+        let task = self.0.take();
+        task.map_or(RunResult::Skipped, |task| task.run(runner))
     }
 }
 
@@ -136,18 +141,18 @@ pub(crate) fn tracked_in<R: Request>(request: &mut R) -> Option<&mut Option<Arc<
     }
 }
 
-/// Runs any request. A panic goes to `on_panic`, and to the handle if there is one.
+/// Runs any request. A panic goes to the runner, and to the handle if there is one.
 #[inline(always)] // Moving a job costs more than running an empty one.
-pub(crate) fn run<R: Request>(mut request: R, on_panic: &dyn Fn(&Panic)) -> Outcome {
+pub(crate) fn run<R: Request>(mut request: R, runner: &impl Runner) -> RunResult {
     let ran = match (&mut request as &mut dyn Any).downcast_mut() {
         Some(Job(Kind::Closure(closure))) => catch(|| closure.call()),
-        Some(Job(Kind::Tracked(claim))) => return claim.run(Some(on_panic)),
+        Some(Job(Kind::Tracked(claim))) => return claim.run(Some(runner)),
         None => catch(|| request.execute()),
     };
     let Err(panic) = ran else {
-        return Outcome::Completed;
+        return RunResult::Completed;
     };
-    on_panic(&panic);
+    runner.report(&panic);
     discard(panic);
-    Outcome::Panicked
+    RunResult::Panicked
 }

@@ -4,12 +4,12 @@
 
 use std::sync::{Arc, Weak};
 
+use super::Ticket;
 use crate::panic::Panic;
-use crate::store::Ticket;
 
 /// How a run ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Outcome {
+pub(crate) enum RunResult {
     Completed,
     Panicked,
     /// The task had been cancelled, and nothing ran.
@@ -17,8 +17,8 @@ pub(crate) enum Outcome {
 }
 
 /// Why a task is being cancelled.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Cause {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
     /// Its handle or its set asked. A running task is told.
     Asked,
     /// The pool is shutting down, or has no thread for a timer. A running task is not told.
@@ -30,8 +30,8 @@ pub(crate) enum Cause {
 /// A task with a handle. Its closure lives with the handle and not in the queue, so that `cancel`
 /// can drop it wherever its job has gone. None of these calls panics.
 pub(crate) trait Tracked: Send + Sync {
-    /// Runs it, unless it is cancelled. A panic goes to `on_panic`, or else to its home's hook.
-    fn run(self: Arc<Self>, on_panic: Option<&dyn Fn(&Panic)>) -> Outcome;
+    /// Runs it, unless it is cancelled. With no `runner`, a panic goes to its owning pool.
+    fn run(self: Arc<Self>, runner: Option<&dyn Runner>) -> RunResult;
 
     /// Its job was dropped unrun.
     fn abandon(&self);
@@ -39,22 +39,29 @@ pub(crate) trait Tracked: Send + Sync {
     /// True if this call ended it.
     fn cancel(&self, cause: Cause) -> bool;
 
-    /// Called under a queue's lock, while the task waits for room.
-    fn is_cancelled(&self) -> bool;
-
     /// Its job is entering a queue. False if it is already cancelled. Called under that queue's
     /// lock, so that no worker can run the job first.
-    fn seat(&self, home: &Weak<dyn Home>, ticket: Ticket) -> bool;
+    fn mark_queued(&self, pool: &Weak<dyn OwningPool>, ticket: Ticket) -> bool;
 }
 
-/// The pool that a tracked task was last given to.
-pub(crate) trait Home: Send + Sync {
-    /// Counts a cancelled task, and frees its place if it is queued.
-    fn release(&self, ticket: Option<Ticket>);
-
-    /// Runs a task here and now, if it is queued and this thread is one of the pool's workers.
-    fn run_if_queued(&self, ticket: Ticket);
-
+/// Whoever is running a task.
+pub(crate) trait Runner {
     /// Calls the pool's panic hook.
     fn report(&self, panic: &Panic);
+
+    /// The task's handle is about to resolve.
+    fn before_resolve(&self) {}
+}
+
+/// A task that has just been cancelled, and the ticket that it had if it was queued.
+pub(crate) struct Cancelled(pub(crate) Option<Ticket>);
+
+/// The pool that a tracked task was last given to.
+pub(crate) trait OwningPool: Runner + Send + Sync {
+    /// Calls `cancel` under the pool's locks, and counts the task and frees its place in the same
+    /// round. So whoever sees that it is cancelled also finds the place free.
+    fn cancel(&self, cancel: &mut dyn FnMut() -> Option<Cancelled>);
+
+    /// Runs a task now, if it is queued and this thread is one of the pool's workers. True if so.
+    fn run_if_queued(self: Arc<Self>, ticket: Ticket) -> bool;
 }

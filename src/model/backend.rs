@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use wakeproof_check::adapter;
 
-use super::sync::{Mutex, MutexGuard};
+use super::sync::{Condvar, Mutex, MutexGuard};
 use super::thread::{self, JoinHandle};
-use super::watch::{self, Watched};
-use crate::sync::{Backend, Guard, Local, Unlock};
+use super::watch;
+use crate::kernel::{Backend, Guard, Local, View};
 
 /// The [`Backend`] that a [`Checker`](super::Checker) explores. It works only inside a check.
 ///
@@ -33,7 +33,7 @@ const SOURCES: &str = file!().split_at(file!().len() - "model/backend.rs".len())
 impl Backend for Model {
     type Lock = Mutex<()>;
     type Held<'a> = MutexGuard<'a, ()>;
-    type Condvar = Watched;
+    type Condvar = Condvar;
     type JoinHandle = JoinHandle<()>;
 
     #[track_caller]
@@ -48,13 +48,13 @@ impl Backend for Model {
     }
 
     #[track_caller]
-    fn new_condvar() -> Watched {
-        Watched::new()
+    fn new_condvar() -> Condvar {
+        Condvar::new()
     }
 
     #[track_caller]
     fn wait<'a, T>(
-        Watched { condvar, .. }: &Watched,
+        condvar: &Condvar,
         guard: Guard<'a, T, Self>,
         timeout: Option<Duration>,
     ) -> Guard<'a, T, Self> {
@@ -63,15 +63,13 @@ impl Backend for Model {
     }
 
     #[track_caller]
-    fn notify_one(watched: &Watched) {
-        watched.condvar.notify_one();
-        watched.note_notified();
+    fn notify_one(condvar: &Condvar) {
+        condvar.notify_one();
     }
 
     #[track_caller]
-    fn notify_all(watched: &Watched) {
-        watched.condvar.notify_all();
-        watched.note_notified();
+    fn notify_all(condvar: &Condvar) {
+        condvar.notify_all();
     }
 
     #[track_caller]
@@ -97,7 +95,7 @@ impl Backend for Model {
         adapter::with_local(Local::new, f)
     }
 
-    fn inspect(condvars: &[Watched; 5], unlock: impl FnOnce() -> Unlock) {
-        watch::inspect(condvars, unlock());
+    fn inspect(view: impl FnOnce() -> View) {
+        watch::inspect(view());
     }
 }

@@ -1,96 +1,81 @@
 //! How a request gets into the pool, and what happens to it when it cannot.
 
 use std::sync::Arc;
+use std::task::Waker;
 
-use super::{Accepted, OnFull, Reason, Rejected, Section, Shared, context};
-use crate::job::{Request, Tracked, tracked_in};
-use crate::monitor::Step;
-use crate::panic::{catch, discard};
-use crate::protocol::{Origin, Refusal, Role};
-use crate::store::{Entry, Ticket, push};
-use crate::sync::{Backend, Deadline};
-use crate::trace::{Span, event};
+use super::backlog::Entry;
+use super::options::{Options, Overflow};
+use super::store::{Brings, Build, Hand};
+use super::{Accepted, Reason, Rejected, Shared};
+use crate::buffer;
+use crate::job::{Request, Runner, Ticket, tracked_in};
+use crate::kernel::{Backend, Call, Deadline, Outcome, Submission, Waiter, discard};
+use crate::panic::catch;
+use crate::trace::{TaskTrace, event};
 
-/// The options of one submission.
-#[derive(Clone, Copy)]
-pub(crate) struct Options {
-    pub(super) priority: i32,
-    /// How long to wait for room. `None` follows the pool's policy.
-    pub(super) max_wait: Option<Deadline>,
-    /// A timer that is due was accepted when it was made, so no refusal of it is a rejection.
-    is_due: bool,
+/// A submitter that waits for room by a waker, and not by blocking. It leaves when dropped.
+pub(crate) struct RoomWaiter<'a, R: Request, B: Backend> {
+    pool: &'a Shared<R, B>,
+    waiter: Waiter<u64>,
 }
 
-impl Options {
-    pub(crate) const DEFAULT: Options = Options::waiting(None);
-    pub(crate) const TRY: Options = Options::waiting(Some(Deadline::Now));
-    pub(crate) const BLOCK: Options = Options::waiting(Some(Deadline::Never));
-    pub(crate) const DUE: Options = Options {
-        is_due: true,
-        ..Options::BLOCK
-    };
+/// One attempt of a [`RoomWaiter`]. If it must wait, the submission is handed back as `Full`.
+pub(crate) struct Polling<'a> {
+    waiter: &'a mut Waiter<u64>,
+    waker: &'a Waker,
+}
 
-    const fn waiting(max_wait: Option<Deadline>) -> Options {
-        Options {
-            priority: 0,
-            max_wait,
-            is_due: false,
+impl<'a, R: Request, B: Backend> RoomWaiter<'a, R, B> {
+    /// A thread may stand in for other threads, because it is sure to look again when it is woken.
+    pub(crate) fn for_thread(pool: &'a Shared<R, B>) -> Self {
+        let waiter = Waiter::default();
+        RoomWaiter { pool, waiter }
+    }
+
+    pub(crate) fn polling<'w>(&'w mut self, waker: &'w Waker) -> Polling<'w> {
+        let waiter = &mut self.waiter;
+        Polling { waiter, waker }
+    }
+
+    /// Whether the last attempt is waiting, and was not refused.
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.waiter.role.is_some()
+    }
+}
+
+impl<R: Request, B: Backend> Drop for RoomWaiter<'_, R, B> {
+    fn drop(&mut self) {
+        if self.is_waiting() {
+            let caller = (&mut Call::Look, &mut self.waiter, &mut Hand::empty());
+            self.pool.monitor.enter().poll(caller, &mut None);
         }
     }
 }
 
-/// One submission on the slow path.
-struct Submission<'a, R> {
-    build: Build<'a, R>,
-    tracked: Option<&'a dyn Tracked>,
-    priority: i32,
-    origin: Origin,
-    /// How long to wait for room before `overflow` applies.
-    deadline: Deadline,
-    overflow: Overflow<'a, R>,
-}
-
-/// Builds the request once it will not be handed back, with its ticket if it is entering the queue.
-type Build<'a, R> = &'a mut dyn FnMut(Option<Ticket>) -> Accepted<R>;
-
-/// What becomes of a request for which there is no room.
-enum Overflow<'a, R> {
-    Refuse,
-    RunHere,
-    Discard,
-    Evict,
-    Custom(&'a dyn Fn(R)),
-}
-
-/// What a section decided.
-enum Decision<R> {
-    /// The request is queued, and the evicted task must be dropped.
-    Queued(Option<Accepted<R>>),
-    Overflowed,
-    /// The task was cancelled before there was room for it.
-    Cancelled,
-    NeedsThread,
+/// Why a submission comes back.
+enum Unsent {
     Refused(Reason),
+    /// Its [`RoomWaiter`] will be woken.
+    Waiting,
 }
 
 impl<R: Request, B: Backend> Shared<R, B> {
-    /// Submits a request that already exists, and so may have a handle that knows no place yet. If
-    /// `tracked` is that task, then a cancel ends the wait for room.
+    /// Submits a request that already exists, and so may have a handle that knows no ticket yet.
     #[inline]
     pub(crate) fn send(
         self: &Arc<Self>,
         request: R,
         options: Options,
-        tracked: Option<&dyn Tracked>,
+        polling: Option<Polling>,
     ) -> Result<(), Rejected<R>> {
         let mut cancelled = None;
-        let seat = |mut request, ticket: Option<Ticket>| {
+        let mark = |mut request, ticket: Option<Ticket>| {
             if let Some(Some(task)) = tracked_in(&mut request) {
-                cancelled = ticket.filter(|&ticket| !task.seat(&self.home, ticket));
+                cancelled = ticket.filter(|&ticket| !task.mark_queued(&self.owning_pool, ticket));
             }
             request
         };
-        self.submit(request, seat, options, tracked)?;
+        self.submit(request, mark, options, polling)?;
         if let Some(ticket) = cancelled {
             discard(self.dequeue(ticket));
         }
@@ -105,189 +90,112 @@ impl<R: Request, B: Backend> Shared<R, B> {
         payload: P,
         mut wrap: impl FnMut(P, Option<Ticket>) -> R,
         options: Options,
-        tracked: Option<&dyn Tracked>,
+        polling: Option<Polling>,
     ) -> Result<(), Rejected<P>> {
-        let mut accept = |(payload, span), ticket| Accepted {
+        let mut accept = |(payload, trace), ticket| Accepted {
             request: wrap(payload, ticket),
-            span,
+            trace,
         };
-        let mut load = (payload, Span::current());
-        if options.priority == 0 {
+        let mut traced = (payload, TaskTrace::current());
+        // A waiter must make a round, to be uncounted.
+        if options.priority == 0 && polling.as_ref().is_none_or(|p| p.waiter.role.is_none()) {
             // A worker does not linger for room, which may be its own to make.
-            let deadline = match context::origin::<B>(self.id) {
-                Origin::Worker => Deadline::Now,
-                Origin::Outside => options.max_wait.unwrap_or(Deadline::Never),
+            let deadline = match polling.is_some() || self.is_own_worker() {
+                true => Deadline::Now,
+                false => options.linger_deadline(),
             };
-            let put = |load, buffer: &mut Vec<_>, number| {
-                let ticket = Ticket::new(0, number);
-                push(buffer, || Entry::new(ticket, accept(load, Some(ticket))));
+            let push = |traced, intake: &mut Vec<_>, number| {
+                let ticket = Some(Ticket::new(0, number));
+                buffer::push(intake, || Entry::new(number, accept(traced, ticket)));
             };
-            match self.monitor.put_fast(1, deadline, load, put) {
+            match self.monitor.put_fast((1, traced), deadline, push) {
                 Ok(()) => return Ok(()),
-                Err(unsent) => load = unsent,
+                Err(unsent) => traced = unsent,
             }
         }
-        let mut load = Some(load);
-        let mut take = || load.take().expect("a submission has one fate");
-        let admitted = self.submit_slow(&mut |ticket| accept(take(), ticket), options, tracked);
-        admitted.map_err(|reason| match options.is_due {
-            true => Rejected::new(take().0, reason),
-            false => self.refuse(take().0, reason),
+        let mut traced = Some(traced);
+        let mut take = || traced.take().expect("a submission has one fate");
+        let admitted = self.admit(&mut |ticket| accept(take(), ticket), options, polling);
+        admitted.map_err(|unsent| match unsent {
+            Unsent::Refused(reason) if options.is_counted() => self.refuse(take().0, reason),
+            Unsent::Refused(reason) => Rejected::new(take().0, reason),
+            Unsent::Waiting => Rejected::new(take().0, Reason::Full),
         })
     }
 
     #[inline(never)]
-    fn submit_slow(
+    fn admit(
         self: &Arc<Self>,
         build: Build<R>,
         options: Options,
-        tracked: Option<&dyn Tracked>,
-    ) -> Result<(), Reason> {
-        let mut submission = self.plan(build, options, tracked);
+        mut polling: Option<Polling>,
+    ) -> Result<(), Unsent> {
+        let mut plan = self.plan(options);
+        let mut hand = Hand::new(Brings::Task(build, options.priority));
+        let mut call = Call::Submit(plan.terms);
         loop {
-            let mut decision =
-                (self.monitor).until(|section| self.decide(section, &mut submission));
-            if let Decision::NeedsThread = decision {
-                decision = self.grow_for(&mut submission);
-            }
-            match decision {
-                Decision::NeedsThread => continue,
-                Decision::Cancelled => {}
-                Decision::Refused(reason) => return Err(reason),
-                Decision::Overflowed => {
-                    self.overflow((submission.build)(None), &submission.overflow)
+            let mut outcome = match &mut polling {
+                Some(Polling { waiter, waker }) => {
+                    let mut waker = Some(waker.clone());
+                    let caller = (&mut call, &mut **waiter, &mut hand);
+                    self.monitor.enter().poll(caller, &mut waker)
                 }
-                Decision::Queued(evicted) => discard(evicted),
+                None => (self.monitor.enter()).block((call, &mut hand), &mut plan.deadline),
+            };
+            if outcome == Outcome::NeedsThread {
+                outcome = self
+                    .grow_for(plan.terms, &mut hand)
+                    .map_err(Unsent::Refused)?;
+            }
+            match outcome {
+                Outcome::NeedsThread | Outcome::Spawn => continue,
+                Outcome::Done | Outcome::Exceeded => {}
+                Outcome::Wait(_) => return Err(Unsent::Waiting),
+                Outcome::Closed => return Err(Unsent::Refused(Reason::ShutDown)),
+                Outcome::Evicted => self.overflow(hand.taken.remove(0), &Overflow::Discard),
+                Outcome::Declined => match plan.overflow {
+                    Overflow::Refuse => return Err(Unsent::Refused(Reason::Full)),
+                    overflow => self.overflow(hand.build(None), &overflow),
+                },
             }
             return Ok(());
         }
     }
 
-    /// Turns the policy and the options into a wait, and what to do after it.
-    fn plan<'a>(
-        &'a self,
-        build: Build<'a, R>,
-        options: Options,
-        tracked: Option<&'a dyn Tracked>,
-    ) -> Submission<'a, R> {
-        let origin = context::origin::<B>(self.id);
-        let run_here = || match context::may_nest::<B>() {
-            true => (Deadline::Now, Overflow::RunHere),
-            false => (Deadline::Now, Overflow::Refuse),
-        };
-        let (deadline, overflow) = match (options.max_wait, &self.settings.on_full) {
-            // The room that a worker waited for might be its own to make.
-            (Some(Deadline::Never), _) | (None, OnFull::Block) => match origin {
-                Origin::Worker => run_here(),
-                Origin::Outside => (Deadline::Never, Overflow::Refuse),
-            },
-            (Some(deadline), _) => (deadline, Overflow::Refuse),
-            (None, OnFull::Reject) => (Deadline::Now, Overflow::Refuse),
-            (None, OnFull::CallerRuns) => run_here(),
-            (None, OnFull::Discard) => (Deadline::Now, Overflow::Discard),
-            (None, OnFull::DiscardOldest) => (Deadline::Now, Overflow::Evict),
-            (None, OnFull::Custom(handler)) => (Deadline::Now, Overflow::Custom(handler)),
-        };
-        Submission {
-            build,
-            tracked,
-            priority: options.priority,
-            origin,
-            deadline,
-            overflow,
-        }
-    }
-
-    fn decide(&self, section: &mut Section<R, B>, new: &mut Submission<R>) -> Step<Decision<R>> {
-        let ticket = Ticket::new(new.priority, section.counts.accepted);
-        Step::Done(match section.counts.put(new.origin, ticket.place(), 1) {
-            Ok(_) => Self::enqueue(section, new, ticket, None),
-            Err(Refusal::Closed) => Decision::Refused(Reason::ShutDown),
-            Err(Refusal::NeedsThread) => Decision::NeedsThread,
-            Err(_) if new.tracked.is_some_and(Tracked::is_cancelled) => Decision::Cancelled,
-            Err(refusal) => match new.deadline.timeout::<B>() {
-                Ok(timeout) if refusal == Refusal::Full => {
-                    return Step::Wait(Role::Sender, timeout);
-                }
-                _ => self.decide_full(section, new, ticket),
-            },
-        })
-    }
-
-    fn decide_full(
-        &self,
-        section: &mut Section<R, B>,
-        new: &mut Submission<R>,
-        ticket: Ticket,
-    ) -> Decision<R> {
-        if let Overflow::Refuse = new.overflow {
-            return Decision::Refused(Reason::Full);
-        }
-        section.annex.tally.overflowed += 1;
-        let (counts, ranked) = (&mut *section.counts, &mut section.annex.ranked);
-        if matches!(new.overflow, Overflow::Evict)
-            && counts.has_backlog()
-            && let Some(place) = counts.least_place()
-            && ranked.lowest_priority(place) <= new.priority
-        {
-            let evicted = ranked.evict(&mut section.buffers, place);
-            counts.exchange(place, ticket.place());
-            return Self::enqueue(section, new, ticket, Some(evicted));
-        }
-        Decision::Overflowed
-    }
-
-    /// Spawns a worker and then admits the request. `NeedsThread` means that it must look again.
-    fn grow_for(self: &Arc<Self>, new: &mut Submission<R>) -> Decision<R> {
+    /// Spawns a worker and then admits the task. After `NeedsThread` the caller must submit again.
+    fn grow_for(
+        self: &Arc<Self>,
+        terms: Submission,
+        hand: &mut Hand<R, B>,
+    ) -> Result<Outcome, Reason> {
         let mut growing = self.growth.lock();
-        // Much may have changed while we waited for the growth mutex.
-        let no_spawn = self
-            .monitor
-            .once(|section| match self.decide(section, new) {
-                Step::Done(Decision::NeedsThread) if section.counts.begin_spawn() => None,
-                Step::Done(decision) => Some(decision),
-                Step::Wait(..) => Some(Decision::NeedsThread),
-            });
-        if let Some(decision) = no_spawn {
-            return decision;
+        let caller = (Call::Grow(terms), &mut *hand);
+        match self.monitor.enter().block(caller, &mut Deadline::Now) {
+            Outcome::Spawn => {}
+            Outcome::Declined => return Ok(Outcome::NeedsThread),
+            outcome => return Ok(outcome),
         }
-        let (spawned, decision) = self.start_worker(&mut growing, |section| {
-            let ticket = Ticket::new(new.priority, section.counts.accepted);
-            match section.counts.put_after_spawn(new.origin, ticket.place()) {
-                Ok(()) => Self::enqueue(section, new, ticket, None),
-                Err(Refusal::Closed) => Decision::Refused(Reason::ShutDown),
-                Err(_) => Decision::NeedsThread,
-            }
-        });
+        let spawned = self.spawn_worker(&mut growing);
+        let (started, outcome) = self.count_worker(spawned, Some(terms), hand);
         drop(growing);
-        match decision {
-            Decision::NeedsThread if spawned.is_err() => Decision::Refused(Reason::NoThread),
-            decision => decision,
+        match (started, outcome) {
+            (Err(_), Outcome::NeedsThread) => Err(Reason::NoThread),
+            (_, outcome) => Ok(outcome),
         }
-    }
-
-    /// Stores a request that the counts have accepted.
-    fn enqueue(
-        section: &mut Section<R, B>,
-        new: &mut Submission<R>,
-        ticket: Ticket,
-        evicted: Option<Accepted<R>>,
-    ) -> Decision<R> {
-        let task = (new.build)(Some(ticket));
-        (section.annex.ranked).put(&mut section.buffers, ticket, task);
-        Decision::Queued(evicted)
     }
 
     fn overflow(&self, task: Accepted<R>, overflow: &Overflow<R>) {
+        self.monitor
+            .with_intake(|_, state| state.tally.overflowed += 1);
         match overflow {
-            Overflow::RunHere => context::nested::<B>(|| self.run_here(task)),
+            Overflow::RunHere => self.run_here(task),
             Overflow::Custom(handler) => {
                 if let Err(panic) = catch(|| handler(task.request)) {
-                    self.report_panic(&panic);
+                    self.report(&panic);
                     discard(panic);
                 }
             }
-            Overflow::Discard | Overflow::Evict | Overflow::Refuse => discard(task),
+            Overflow::Discard | Overflow::Refuse => discard(task),
         }
     }
 
@@ -300,7 +208,8 @@ impl<R: Request, B: Backend> Shared<R, B> {
             pool = self.settings.name,
             reason = reason
         );
-        self.monitor.peek(|_, books| books.tally.rejected += 1);
+        self.monitor
+            .with_intake(|_, state| state.tally.rejected += 1);
         Rejected::new(payload, reason)
     }
 }

@@ -1,18 +1,15 @@
 //! A pool's settings.
 
-use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 use std::{fmt, io, thread};
 
-use super::{Agenda, Books, BuildError, Client, Pool, Settings, Shared, Tally};
+use super::{BuildError, Client, Pool, PoolState, Settings, Shared, TimerQueue, context};
+use crate::buffer::Monitor;
 use crate::job::{Job, Request};
-use crate::monitor::Monitor;
+use crate::kernel::{Backend, Flag, Growth, Limits, Mutex};
 use crate::panic::Panic;
-use crate::protocol::{Growth, Limits};
-use crate::store::Ranked;
-use crate::sync::{Backend, Flag, Mutex, PoolId};
 
 /// What a pool does with a task when every thread is busy and the queue has no room.
 ///
@@ -27,17 +24,19 @@ use crate::sync::{Backend, Flag, Mutex, PoolId};
 /// ```
 #[derive(Default)]
 pub enum OnFull<R = Job> {
-    /// Wait for room. One of the pool's own workers does not wait: it runs the task there and then,
-    /// so it should hold no lock that the task needs. A thread already 64 such runs deep gets `Full`.
+    /// Wait for room. A subtask, which is a submission from one of the pool's own workers, does not
+    /// wait: it is queued past the capacity. Only ten million past it is a subtask refused as `Full`.
     #[default]
     Block,
     /// Hand the task back with [`Reason::Full`](crate::Reason::Full).
     Reject,
-    /// Run the task on the calling thread. These runs count towards the same 64.
+    /// Run the task on the calling thread. Once such runs nest so deep that the stack has no room to
+    /// spare, the task is queued past the capacity instead.
     CallerRuns,
     /// Drop the task.
     Discard,
-    /// Drop the oldest waiting task of the lowest priority, counting the new one.
+    /// Drop the oldest waiting task of the lowest priority, counting the new one. A task that an
+    /// idle worker is on its way to is not waiting.
     DiscardOldest,
     /// Give the task to this function, on the calling thread. Its panic goes to `on_panic`.
     Custom(Box<dyn Fn(R) + Send + Sync>),
@@ -83,6 +82,7 @@ impl<R: Request, B: Backend> Builder<R, B> {
                 name: "wakeproof".to_owned(),
                 on_panic: Box::new(|_| ()),
                 spawn: Box::new(B::spawn),
+                stack_budget: context::STACK_BUDGET,
             },
         }
     }
@@ -130,8 +130,8 @@ impl<R: Request, B: Backend> Builder<R, B> {
         self
     }
 
-    /// Threads are named `prefix-0`, `prefix-1` and so on, and `prefix-timer`. The default is
-    /// `wakeproof`.
+    /// Threads are named `prefix-0`, `prefix-1` and so on, and the timer thread `prefix-timer`. The
+    /// default is `wakeproof`.
     pub fn name(mut self, prefix: impl Into<String>) -> Self {
         self.settings.name = prefix.into();
         self
@@ -144,7 +144,7 @@ impl<R: Request, B: Backend> Builder<R, B> {
         self
     }
 
-    /// Starts every thread of the pool, given its name and its body. Use it for stack size, affinity,
+    /// Starts every thread that runs tasks or timers, given its name and its body. Use it for stack size, affinity,
     /// and set-up or tear-down around `body()`. It must not call the pool. An error, a panic or a
     /// `body` dropped unrun is a thread that failed to start.
     ///
@@ -163,6 +163,7 @@ impl<R: Request, B: Backend> Builder<R, B> {
         + 'static,
     ) -> Self {
         self.settings.spawn = Box::new(f);
+        self.settings.stack_budget = context::SMALL_STACK_BUDGET;
         self
     }
 
@@ -186,20 +187,15 @@ impl<R: Request, B: Backend> Builder<R, B> {
             max: max as u64,
             growth: self.growth,
         };
-        let books = Books {
-            ranked: Ranked::new(),
-            spare_since: VecDeque::new(),
-            exited: Vec::new(),
-            tally: Tally::default(),
-        };
-        let shared = Arc::new_cyclic(|home: &Weak<Shared<R, B>>| Shared {
-            monitor: Monitor::new(limits, books),
+        let shared = Arc::new_cyclic(|itself: &Weak<Shared<R, B>>| Shared {
+            monitor: Monitor::new(limits, PoolState::new()),
             growth: Mutex::new(0),
             reaping: Mutex::new(()),
             stopping: Arc::new(Flag::new()),
-            agenda: Agenda::new(),
-            home: home.clone(),
-            id: PoolId::unique(),
+            join_timed_out: Flag::new(),
+            timers: TimerQueue::new(),
+            owning_pool: itself.clone(),
+            id: context::new_pool_id(),
             settings: self.settings,
         });
         let pool = Pool {

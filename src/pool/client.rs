@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use super::{BuildError, Builder, Shared};
 use crate::job::{Job, Request};
-use crate::sync::{Backend, Signal};
+use crate::kernel::Backend;
 
 /// The owner of a worker pool, on any backend. Programs use [`wakeproof::Pool`](crate::Pool).
 ///
 /// It dereferences to a [`Client`], which has the calls. Dropping it is [`join`](Client::join),
-/// whatever clients remain. On the pool's own threads, during a panic, or after
-/// [`shutdown_now`](Client::shutdown_now), dropping it is only [`shutdown`](Client::shutdown).
+/// whatever clients remain. Dropping it is only [`shutdown`](Client::shutdown) on the pool's own
+/// threads, during a panic, after [`shutdown_now`](Client::shutdown_now), and after a
+/// [`join_timeout`](Client::join_timeout) that timed out.
 ///
 /// ```
 /// let (tx, rx) = wakeproof::unbounded();
@@ -103,8 +104,9 @@ impl<R: Request, B: Backend> Deref for Pool<R, B> {
 
 impl<R: Request, B: Backend> Drop for Pool<R, B> {
     fn drop(&mut self) {
-        // After a panic or `shutdown_now`, the running tasks may never end.
-        if B::panicking() || self.shared.stopping.is_raised() || self.join().is_err() {
+        let pool = &self.shared;
+        let may_never_end = B::panicking() || pool.stopping.get() || pool.join_timed_out.get();
+        if may_never_end || self.join().is_err() {
             self.shutdown();
         }
     }

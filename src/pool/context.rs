@@ -1,12 +1,30 @@
 //! What the calling thread is doing for a pool.
 
+use std::hint::black_box;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use crate::protocol::Origin;
-use crate::sync::{Backend, Local, PoolId, Signal, SignalSlot};
+use crate::kernel::{Backend, Flag, Local, Signal, SignalSlot};
 
-/// How many tasks that a full pool turned away may run inside one another on one thread.
-const MAX_DEPTH: u32 = 64;
+/// How many bytes may go to tasks that run inside one another, on a stack of unknown size.
+pub(super) const SMALL_STACK_BUDGET: usize = 64 << 10;
+/// The same on a thread of the backend's own, which on `Std` has 2 MiB.
+pub(super) const STACK_BUDGET: usize = 256 << 10;
+
+/// An id that no other pool of this process has. Only equality of ids matters, so no checker need
+/// see the counter.
+#[allow(clippy::disallowed_types)]
+pub(super) fn new_pool_id() -> u64 {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+    static MADE: AtomicU64 = AtomicU64::new(0);
+    MADE.fetch_add(1, Relaxed)
+}
+
+impl<B: Backend> Signal for Flag<B> {
+    fn is_raised(&self) -> bool {
+        self.get()
+    }
+}
 
 /// [`cancel_requested`](crate::cancel_requested) on any backend.
 ///
@@ -18,11 +36,20 @@ pub fn cancel_requested<B: Backend>() -> bool {
     is_raised::<B>(|local| &local.task_signal) || is_raised::<B>(|local| &local.pool_signal)
 }
 
+#[inline]
+fn replace_signal<B: Backend>(
+    slot: impl Fn(&Local) -> &SignalSlot,
+    signal: Option<Arc<dyn Signal>>,
+) -> Option<Arc<dyn Signal>> {
+    let old = B::with_local(|local| slot(local).replace(signal.map(ManuallyDrop::new)));
+    old.map(ManuallyDrop::into_inner)
+}
+
 fn is_raised<B: Backend>(slot: fn(&Local) -> &SignalSlot) -> bool {
     // Borrowed by taking it out: a clone would make polling workers fight over one count.
-    let signal = B::with_local(|local| slot(local).replace(None));
+    let signal = replace_signal::<B>(slot, None);
     let raised = signal.as_ref().is_some_and(|signal| signal.is_raised());
-    B::with_local(|local| slot(local).replace(signal));
+    replace_signal::<B>(slot, signal);
     raised
 }
 
@@ -33,9 +60,9 @@ fn with_signal<B: Backend, T>(
     signal: Option<Arc<dyn Signal>>,
     body: impl FnOnce() -> T,
 ) -> T {
-    let outer = B::with_local(|local| slot(local).replace(signal));
+    let outer = replace_signal::<B>(&slot, signal);
     let result = body();
-    drop(B::with_local(|local| slot(local).replace(outer)));
+    replace_signal::<B>(&slot, outer);
     result
 }
 
@@ -58,48 +85,54 @@ pub(super) fn in_pool<B: Backend, T>(stopping: Arc<dyn Signal>, body: impl FnOnc
 }
 
 /// Runs a worker's loop.
-pub(super) fn as_worker<B: Backend, T>(
-    pool: PoolId,
-    stopping: Arc<dyn Signal>,
-    body: impl FnOnce() -> T,
-) -> T {
-    B::with_local(|local| local.employer.set(Some(pool)));
-    let result = in_pool::<B, T>(stopping, body);
-    B::with_local(|local| local.employer.set(None));
-    result
+pub(super) fn as_worker<B: Backend>(pool: u64, stack_budget: usize, body: impl FnOnce()) {
+    B::with_local(|local| local.worker_of.set(Some(pool)));
+    with_stack_budget::<B, _>(stack_budget, body);
+    B::with_local(|local| local.worker_of.set(None));
 }
 
 /// Marks this thread as the pool's, for good: its thread-local destructors must not join it either.
-pub(super) fn adopt<B: Backend>(pool: PoolId) {
-    B::with_local(|local| local.owner.set(Some(pool)));
+pub(super) fn adopt<B: Backend>(pool: u64) {
+    B::with_local(|local| local.started_by.set(Some(pool)));
 }
 
-pub(super) fn is_owned_by<B: Backend>(pool: PoolId) -> bool {
-    B::with_local(|local| local.owner.get() == Some(pool))
+pub(super) fn was_started_by<B: Backend>(pool: u64) -> bool {
+    B::with_local(|local| local.started_by.get() == Some(pool))
 }
 
 /// Whether this thread is a worker of any pool.
 pub(crate) fn is_worker<B: Backend>() -> bool {
-    B::with_local(|local| local.employer.get().is_some())
+    B::with_local(|local| local.worker_of.get().is_some())
 }
 
-pub(super) fn origin<B: Backend>(pool: PoolId) -> Origin {
-    if B::with_local(|local| local.employer.get() == Some(pool)) {
-        Origin::Worker
-    } else {
-        Origin::Outside
-    }
+#[inline]
+pub(super) fn is_worker_of<B: Backend>(pool: u64) -> bool {
+    B::with_local(|local| local.worker_of.get() == Some(pool))
 }
 
-/// Whether this thread's stack may take one more task that a full pool turned away.
-pub(super) fn may_nest<B: Backend>() -> bool {
-    B::with_local(|local| local.depth.get() < MAX_DEPTH)
+/// Roughly the top of this thread's stack, which grows down.
+fn stack_address() -> usize {
+    let on_the_stack = 0u8;
+    black_box(&raw const on_the_stack).addr()
 }
 
-/// Runs such a task.
-pub(super) fn nested<B: Backend>(body: impl FnOnce()) {
-    let depth = B::with_local(|local| local.depth.get());
-    B::with_local(|local| local.depth.set(depth + 1));
-    body();
-    B::with_local(|local| local.depth.set(depth));
+/// Whether one more task may run inside those that this thread is running.
+pub(super) fn has_stack_room<B: Backend>() -> bool {
+    let limit = B::with_local(|local| local.stack_limit.get());
+    limit.is_none_or(|limit| stack_address() > limit)
+}
+
+/// Runs a task inside whatever this thread is doing.
+pub(super) fn nested<B: Backend, T>(body: impl FnOnce() -> T) -> T {
+    with_stack_budget::<B, T>(SMALL_STACK_BUDGET, body)
+}
+
+/// The outermost budget stands.
+fn with_stack_budget<B: Backend, T>(bytes: usize, body: impl FnOnce() -> T) -> T {
+    let outer = B::with_local(|local| local.stack_limit.get());
+    let limit = outer.unwrap_or_else(|| stack_address().saturating_sub(bytes));
+    B::with_local(|local| local.stack_limit.set(Some(limit)));
+    let result = body();
+    B::with_local(|local| local.stack_limit.set(outer));
+    result
 }

@@ -1,14 +1,12 @@
 //! Resizing a pool, waiting for it, and ending it.
 
-use std::mem;
 use std::time::Duration;
 
 use super::builder::check_threads;
+use super::store::Hand;
 use super::{BuildError, Client, WaitError, context};
 use crate::job::{Cause, Request, tracked_in};
-use crate::monitor::Step;
-use crate::protocol::{Phase, Role};
-use crate::sync::{Backend, Deadline};
+use crate::kernel::{Backend, Call, Deadline, Outcome, Phase};
 
 impl<R: Request, B: Backend> Client<R, B> {
     /// Changes the core and maximum number of workers. Growing frees blocked submitters, and starts
@@ -29,7 +27,7 @@ impl<R: Request, B: Backend> Client<R, B> {
         check_threads(core, max)?;
         let pool = &self.shared;
         let mut growing = pool.growth.lock();
-        if (pool.monitor).once(|section| section.counts.resize(core as u64, max as u64)) {
+        if pool.control(Call::Resize(core as u64, max as u64)) == Outcome::Done {
             pool.catch_up(&mut growing).map_err(BuildError::Spawn)?;
         }
         Ok(())
@@ -46,7 +44,7 @@ impl<R: Request, B: Backend> Client<R, B> {
     pub fn set_capacity(&self, tasks: usize) {
         let pool = &self.shared;
         let mut growing = pool.growth.lock();
-        (pool.monitor).once(|section| section.counts.set_capacity(tasks as u64));
+        pool.control(Call::SetCapacity(tasks as u64));
         // Under `QueueFirst` a smaller queue can call for more threads. If one does not start, the
         // workers that are alive still run every task.
         drop(pool.catch_up(&mut growing));
@@ -62,7 +60,7 @@ impl<R: Request, B: Backend> Client<R, B> {
     /// ```
     #[must_use]
     pub fn is_shutdown(&self) -> bool {
-        (self.shared.monitor).peek(|counts, _| counts.phase != Phase::Open)
+        self.shared.monitor.with_intake(|counts, _| counts.phase) != Phase::Open
     }
 
     /// Waits until the pool has, for an instant, no task queued and no busy worker. It ignores
@@ -80,15 +78,14 @@ impl<R: Request, B: Backend> Client<R, B> {
     /// ```
     pub fn wait_idle(&self) -> Result<(), WaitError> {
         self.check_outsider()?;
-        self.await_idle(Deadline::Never)
+        self.shared.wait(Call::WaitIdle(None), Deadline::Never);
+        Ok(())
     }
 
     /// Begins a graceful end, and does not wait for it. Queued tasks still run; timers not yet
     /// queued and all periodic tasks are cancelled. New and blocked submissions get `ShutDown`,
     /// except those made on the pool's own workers: accepted work includes its subtasks. A worker
     /// no longer waits for room then, so a finite `max_wait` gives it `Full` at once.
-    ///
-    /// Of calls that overlap, the first cancels the timers, and the others do not wait for that.
     ///
     /// ```
     /// let pool = wakeproof::Pool::fixed(1)?;
@@ -99,8 +96,8 @@ impl<R: Request, B: Backend> Client<R, B> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn shutdown(&self) {
-        (self.shared.monitor).once(|section| section.counts.shut_down());
-        self.cancel_timers();
+        self.shared.control(Call::ShutDown);
+        self.shared.timers.close(Cause::TimersEnd);
     }
 
     /// Refuses every submission, empties the queue and sets
@@ -125,23 +122,22 @@ impl<R: Request, B: Backend> Client<R, B> {
     #[must_use = "these tasks were accepted and will never run"]
     pub fn shutdown_now(&self) -> Vec<R> {
         let pool = &self.shared;
-        let removed = pool.monitor.once(|section| {
-            section.counts.abort();
-            // In this section, so that a task sees the refusals and the request to stop together.
-            pool.stopping.raise();
-            let mut removed = section.annex.ranked.take_all(&mut section.buffers);
-            // A task with a handle is counted by whoever cancels it.
-            let handles = (removed.iter_mut()).filter_map(|task| tracked_in(&mut task.request));
-            let handles = handles.count();
-            section.annex.tally.cancelled += (removed.len() - handles) as u64;
-            removed
-        });
-        self.cancel_timers();
-        let mut requests: Vec<R> = removed.into_iter().map(|task| task.request).collect();
+        let mut hand = Hand::empty();
+        // In the same round, so that a task sees the refusals and the request to stop together.
+        let request_stop = |_, _: &_, _: &mut _| pool.stopping.set(true);
+        pool.monitor
+            .enter()
+            .once((Call::Abort, &mut hand), request_stop);
+        pool.timers.close(Cause::TimersEnd);
+        let mut requests: Vec<R> = hand.taken.into_iter().map(|task| task.request).collect();
         requests.retain_mut(|request| {
             let task = tracked_in(request).and_then(Option::take);
             task.map(|task| task.cancel(Cause::Pool)).is_none()
         });
+        // A task with a handle was counted by whoever cancelled it.
+        let returned = requests.len() as u64;
+        pool.monitor
+            .with_intake(|_, state| state.tally.cancelled += returned);
         requests
     }
 
@@ -162,6 +158,7 @@ impl<R: Request, B: Backend> Client<R, B> {
     }
 
     /// [`join`](Self::join) with a limit on the wait for tasks. The exit of the threads is not timed.
+    /// Once it has timed out, dropping the [`Pool`](crate::Pool) does not wait again.
     ///
     /// # Errors
     /// `Timeout` if tasks remain, which keep running, and `FromWorker` as for `join`.
@@ -180,42 +177,23 @@ impl<R: Request, B: Backend> Client<R, B> {
     pub fn join_timeout(&self, timeout: Duration) -> Result<(), WaitError> {
         self.check_outsider()?;
         self.shutdown();
-        let deadline = Deadline::after(timeout);
-        if deadline != Deadline::Never {
-            self.await_idle(deadline)?;
+        let (pool, deadline) = (&self.shared, Deadline::after(timeout));
+        if deadline != Deadline::Never && pool.wait(Call::WaitIdle(None), deadline) != Outcome::Done
+        {
+            pool.join_timed_out.set(true);
+            return Err(WaitError::Timeout);
         }
-        let monitor = &self.shared.monitor;
-        monitor.until(|section| match section.counts.is_terminated() {
-            true => Step::Done(()),
-            false => Step::Wait(Role::Done, None),
-        });
-        let _reaping = self.shared.reaping.lock();
-        let exited = monitor.peek(|_, books| mem::take(&mut books.exited));
-        exited.into_iter().for_each(B::join);
+        pool.wait(Call::Join, Deadline::Never);
+        pool.reap();
+        // A `shutdown_now` may have taken a due timer out of the queue, and not yet cancelled it.
+        pool.timers.close(Cause::Pool);
         Ok(())
     }
 
     fn check_outsider(&self) -> Result<(), WaitError> {
-        match context::is_owned_by::<B>(self.shared.id) {
+        match context::was_started_by::<B>(self.shared.id) {
             true => Err(WaitError::FromWorker),
             false => Ok(()),
-        }
-    }
-
-    fn await_idle(&self, mut deadline: Deadline) -> Result<(), WaitError> {
-        let mut mark = None;
-        self.shared.monitor.until(|section| {
-            let mark = *mark.get_or_insert(section.counts.accepted);
-            match section.counts.was_idle_since(mark) {
-                true => Step::Done(Ok(())),
-                false => Step::wait::<B>(Role::Idle, &mut deadline, Err(WaitError::Timeout)),
-            }
-        })
-    }
-
-    fn cancel_timers(&self) {
-        for task in self.shared.agenda.close() {
-            task.cancel(Cause::TimersEnd);
         }
     }
 }

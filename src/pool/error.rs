@@ -61,14 +61,15 @@ pub enum Reason {
 /// # Ok::<(), wakeproof::BuildError>(())
 /// ```
 pub struct Rejected<T> {
-    /// Never locked: the mutex makes the error `Sync`, so that `?` can box it.
-    task: Mutex<T, Std>,
+    /// Never locked: the mutex makes the error `Sync`, so that `?` can box it. The box keeps a
+    /// large task out of every `Result` on the way.
+    task: Box<Mutex<T, Std>>,
     reason: Reason,
 }
 
 impl<T> Rejected<T> {
     pub(crate) fn new(task: T, reason: Reason) -> Self {
-        let task = Mutex::new(task);
+        let task = Box::new(Mutex::new(task));
         Rejected { task, reason }
     }
 

@@ -1,64 +1,69 @@
-//! The worker pool: admission, growth, the worker loop and shutdown, on one monitor.
+//! The worker pool: admission, growth, workers and shutdown, on one monitor.
 //!
-//! Lock order: growth or reaping, outlet, intake, a task's own lock or the stop flag's, the agenda.
+//! Lock order: growth or reaping, outlet, intake, a task's own lock, the timer queue.
 
 #![forbid(unsafe_code)]
 
 mod admission;
-mod agenda;
+mod backlog;
 mod builder;
 mod client;
 mod context;
 mod control;
 mod error;
-mod home;
+mod in_place;
+mod options;
+mod roster;
+mod slot;
 mod spawn;
 mod stats;
+mod store;
 mod submit;
+mod timer_heap;
+mod timer_queue;
 mod worker;
 
-use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-pub(crate) use admission::Options;
-pub(crate) use agenda::AgendaKey;
+pub(crate) use admission::RoomWaiter;
 pub use builder::{Builder, OnFull};
 pub use client::{Client, Pool};
 pub use context::cancel_requested;
 pub(crate) use context::{is_worker, with_task_signal};
 pub use error::{BuildError, Reason, Rejected, WaitError};
+pub(crate) use options::Options;
 pub use stats::Stats;
 pub use submit::Task;
+pub use timer_heap::{TimerHeap, TimerKey};
 
-use crate::job::{Home, Request};
-use crate::monitor::{Annex, Monitor};
+use crate::buffer::Monitor;
+use crate::job::{OwningPool, Request};
+use crate::kernel::{Backend, Call, Counts, Deadline, Flag, Mutex, Outcome};
 use crate::panic::Panic;
-use crate::protocol::Place;
-use crate::store::{Entry, Ranked};
-use crate::sync::{Backend, Flag, Mutex, PoolId};
-use crate::trace::Span;
-use agenda::Agenda;
-use stats::Tally;
+use crate::trace::TaskTrace;
+use store::{Hand, PoolState};
+use timer_queue::TimerQueue;
 
 type Body = Box<dyn FnOnce() + Send>;
 type Factory<B> = Box<dyn Fn(String, Body) -> io::Result<<B as Backend>::JoinHandle> + Send + Sync>;
 type PanicHook = Box<dyn Fn(&Panic) + Send + Sync>;
-type Section<'a, R, B> = crate::monitor::Section<'a, Books<R, B>>;
 
 /// What a pool's owner, clients and threads share.
 pub(crate) struct Shared<R: Request, B: Backend> {
-    monitor: Monitor<Books<R, B>, B>,
+    monitor: Monitor<PoolState<R, B>, B>,
     /// Held across each spawn and each change of the limits. Counts the workers ever spawned.
     growth: Mutex<u64, B>,
     /// Held by the `join` that is waiting for the threads to exit, so that the others wait too.
     reaping: Mutex<(), B>,
-    /// Raised by `shutdown_now`.
+    /// Set by `shutdown_now`.
     stopping: Arc<Flag<B>>,
-    pub(crate) agenda: Agenda<B>,
-    pub(crate) home: Weak<dyn Home>,
-    id: PoolId,
+    /// Set when a `join_timeout` gives up.
+    join_timed_out: Flag<B>,
+    pub(crate) timers: TimerQueue<B>,
+    pub(crate) owning_pool: Weak<dyn OwningPool>,
+    id: u64,
     settings: Settings<R, B>,
 }
 
@@ -69,32 +74,32 @@ struct Settings<R, B: Backend> {
     name: String,
     on_panic: PanicHook,
     spawn: Factory<B>,
+    /// How many bytes of a worker's stack may go to tasks that run inside one another.
+    stack_budget: usize,
 }
 
 /// A request that the pool has accepted.
 struct Accepted<R> {
     request: R,
-    span: Span,
+    trace: TaskTrace,
 }
 
-/// What a pool keeps under the intake lock, besides the counts and the buffer.
-struct Books<R, B: Backend> {
-    ranked: Ranked<Accepted<R>>,
-    /// For each surplus worker, since when the pool has done without it. The oldest comes first.
-    spare_since: VecDeque<Duration>,
-    /// The threads that have left, and that nobody is joining yet.
-    exited: Vec<B::JoinHandle>,
-    tally: Tally,
-}
-
-impl<R, B: Backend> Annex for Books<R, B> {
-    type Item = Entry<Accepted<R>>;
-
-    fn is_counted(entry: &Self::Item) -> bool {
-        entry.is_live()
+impl<R: Request, B: Backend> Shared<R, B> {
+    /// Runs a call that moves no task and never waits.
+    fn control(&self, call: Call<u64>) -> Outcome {
+        self.wait(call, Deadline::Now)
     }
 
-    fn ranked(&self, place: Place) -> usize {
-        self.ranked.count(place)
+    /// Runs a call that moves no task.
+    fn wait(&self, call: Call<u64>, mut deadline: Deadline) -> Outcome {
+        let caller = (call, &mut Hand::empty());
+        self.monitor.enter().block(caller, &mut deadline)
+    }
+
+    /// Reads the exact counts.
+    fn look<T>(&self, read: impl FnOnce(&Counts<u64>, &mut PoolState<R, B>) -> T) -> T {
+        let caller = (Call::Look, &mut Hand::empty());
+        let then = |_, counts: &_, state: &mut _| read(counts, state);
+        self.monitor.enter().once(caller, then)
     }
 }

@@ -1,38 +1,41 @@
-//! Starting the pool's threads, and leaving them to be joined.
+//! Starting the pool's threads.
 //!
 //! A thread is spawned first and counted afterwards, so a spawn that fails strands no task. Until
 //! it is counted it waits at a gate of its own.
 
+use std::io;
 use std::sync::Arc;
-use std::{io, mem};
 
-use super::{Reason, Section, Shared, context};
+use super::slot::Slot;
+use super::store::Hand;
+use super::{Reason, Shared, context};
 use crate::job::Request;
-use crate::panic::{catch, discard};
-use crate::protocol::Phase;
-use crate::sync::{Backend, Guard, Mutex};
+use crate::kernel::{Backend, Call, Deadline, Guard, Outcome, Phase, Submission, discard};
+use crate::panic::catch;
+use crate::sync::Watched;
 use crate::trace::event;
 
-/// Proof that the growth mutex is held. It counts the workers ever spawned, for their names.
+/// Proof that the growth mutex is held. It counts the workers ever spawned.
 pub(super) type Growing<'a, B> = Guard<'a, u64, B>;
 
-/// Where a new thread and its spawner meet.
-struct Gate<B: Backend> {
-    state: Mutex<Stage<B>, B>,
-    changed: B::Condvar,
-}
+/// The timer thread's index on the roster.
+const TIMER: u64 = u64::MAX;
 
-enum Stage<B: Backend> {
+/// Where a new thread and its spawner meet.
+struct Gate<B: Backend>(Watched<Stage, B>);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
     Spawned,
     Arrived,
-    /// The thread is counted, and is given its own handle to leave behind when it exits.
-    Open(B::JoinHandle),
-    /// The spawn failed, or the thread has passed.
+    /// The thread is counted, and on the roster.
+    Open,
+    /// The spawn failed.
     Shut,
 }
 
 /// The new thread's side of a gate. Dropping it before it has arrived fails the spawn.
-struct Entrant<B: Backend>(Arc<Gate<B>>);
+struct Entrant<B: Backend>(Option<Arc<Gate<B>>>);
 
 /// A thread that the factory has returned.
 struct Spawned<B: Backend> {
@@ -40,198 +43,180 @@ struct Spawned<B: Backend> {
     thread: B::JoinHandle,
 }
 
-/// A thread that is waiting at its gate.
-struct Arrived<B: Backend>(Spawned<B>);
-
-impl<B: Backend> Gate<B> {
-    /// Replaces the stage if `applies` says so, and wakes the other side.
-    fn advance(&self, applies: fn(&Stage<B>) -> bool, next: Stage<B>) {
-        let mut stage = self.state.lock();
-        if applies(&stage) {
-            *stage = next;
-            drop(stage);
-            B::notify_all(&self.changed);
-        }
-    }
-
-    /// Until: the other side has moved the gate on from the stage that `pending` matches.
-    /// Woken by: `advance`, which changes the stage under the lock that we test it under.
-    fn wait_while(&self, pending: fn(&Stage<B>) -> bool) -> Guard<'_, Stage<B>, B> {
-        let mut stage = self.state.lock();
-        while pending(&stage) {
-            stage = B::wait(&self.changed, stage, None);
-        }
-        stage
-    }
+/// A worker that is not yet counted.
+pub(super) struct NewWorker<B: Backend> {
+    spawned: io::Result<Spawned<B>>,
+    index: u64,
+    slot: Arc<Slot<B>>,
 }
 
-impl<B: Backend> Stage<B> {
-    fn is_spawned(&self) -> bool {
-        matches!(self, Stage::Spawned)
+impl<B: Backend> Gate<B> {
+    /// Moves on to a later stage, and wakes the other side.
+    fn advance(&self, next: Stage) {
+        let mut stage = self.0.lock();
+        if *stage != Stage::Shut {
+            *stage = next;
+        }
+        stage.publish();
     }
 
-    fn is_arrived(&self) -> bool {
-        matches!(self, Stage::Arrived)
+    /// Waits until the other side has moved on from `current`.
+    fn stage_after(&self, current: Stage) -> Stage {
+        *self
+            .0
+            .wait_until(Deadline::Never, |&stage| stage != current)
     }
 }
 
 impl<B: Backend> Entrant<B> {
-    /// Arrives, and waits to be counted. `None` if the spawner has given up on this thread.
-    fn pass(self) -> Option<B::JoinHandle> {
-        self.0.advance(Stage::is_spawned, Stage::Arrived);
-        match mem::replace(&mut *self.0.wait_while(Stage::is_arrived), Stage::Shut) {
-            Stage::Open(own_thread) => Some(own_thread),
-            _ => None,
-        }
+    /// Arrives, and waits to be counted. False if the spawner has given up on this thread.
+    fn pass(mut self) -> bool {
+        self.0.take().is_some_and(|gate| {
+            gate.advance(Stage::Arrived);
+            gate.stage_after(Stage::Arrived) == Stage::Open
+        })
     }
 }
 
 impl<B: Backend> Drop for Entrant<B> {
     fn drop(&mut self) {
-        self.0.advance(Stage::is_spawned, Stage::Shut);
+        self.0.take().inspect(|gate| gate.advance(Stage::Shut));
     }
 }
 
 impl<B: Backend> Spawned<B> {
-    fn await_arrival(self) -> io::Result<Arrived<B>> {
-        if self.gate.wait_while(Stage::is_spawned).is_arrived() {
-            return Ok(Arrived(self));
+    fn await_arrival(self) -> io::Result<Self> {
+        if self.gate.stage_after(Stage::Spawned) == Stage::Arrived {
+            return Ok(self);
         }
         B::join(self.thread);
         Err(io::Error::other("the thread dropped its body unrun"))
     }
 }
 
-impl<B: Backend> Arrived<B> {
-    fn admit(self) {
-        (self.0.gate).advance(Stage::is_arrived, Stage::Open(self.0.thread));
-    }
-}
-
 impl<R: Request, B: Backend> Shared<R, B> {
-    /// Starts a worker that `begin_spawn` has permitted. `then` runs in the section that counts it.
-    pub(super) fn start_worker<T>(
-        self: &Arc<Self>,
-        growing: &mut Growing<B>,
-        then: impl FnOnce(&mut Section<R, B>) -> T,
-    ) -> (io::Result<()>, T) {
-        self.count_worker(self.spawn_worker(growing), then)
-    }
-
     /// Starts the core workers of a new pool. They come up side by side.
     pub(super) fn start_core(self: &Arc<Self>, core: usize) -> io::Result<()> {
         let mut growing = self.growth.lock();
-        let mut spawned = Vec::new();
-        while spawned.len() < core
-            && spawned.last().is_none_or(Result::is_ok)
-            && self.monitor.once(|section| section.counts.begin_spawn())
+        let mut workers: Vec<NewWorker<B>> = Vec::new();
+        while workers.len() < core
+            && workers.last().is_none_or(|last| last.spawned.is_ok())
+            && self.control(Call::StartCore) == Outcome::Spawn
         {
-            spawned.push(self.spawn_worker(&mut growing));
+            workers.push(self.spawn_worker(&mut growing));
         }
-        let counted = (spawned.into_iter()).map(|thread| self.count_worker(thread, |_| ()).0);
+        let count = |worker| self.count_worker(worker, None, &mut Hand::empty()).0;
         // Not `try_for_each`: the threads after a failed one must be counted too.
+        let counted = workers.into_iter().map(count);
         counted.reduce(Result::and).unwrap_or(Ok(()))
     }
 
     /// Starts workers until the growth rule is met, after the limits have changed.
     pub(super) fn catch_up(self: &Arc<Self>, growing: &mut Growing<B>) -> io::Result<()> {
-        while (self.monitor)
-            .once(|section| section.counts.is_understaffed() && section.counts.begin_spawn())
-        {
-            self.start_worker(growing, |_| ()).0?;
+        while self.control(Call::CatchUp) == Outcome::Spawn {
+            let worker = self.spawn_worker(growing);
+            self.count_worker(worker, None, &mut Hand::empty()).0?;
         }
         Ok(())
     }
 
-    /// Starts the timer thread, unless it has been started. It is joined like a worker.
+    /// Starts the timer thread, unless it has been started.
     pub(crate) fn start_timer(self: &Arc<Self>, body: fn(&Arc<Self>)) -> Result<(), Reason> {
         let _growing = self.growth.lock();
-        if self.agenda.is_attended() {
+        if self.timers.is_thread_started() {
             return Ok(());
         }
-        if !self.monitor.once(|section| section.counts.begin_helper()) {
+        if self.monitor.with_intake(|counts, _| counts.phase) != Phase::Open {
             return Err(Reason::ShutDown);
         }
-        let spawned = self.spawn("timer", move |pool, own_thread| {
-            body(pool);
-            let predecessors = pool.monitor.once(|section| {
-                section.counts.end_helper();
-                Self::leave(section, own_thread)
-            });
-            predecessors.into_iter().for_each(B::join);
-        });
-        let Ok(thread) = spawned.and_then(Spawned::await_arrival) else {
-            self.monitor.once(|section| section.counts.end_helper());
-            return Err(Reason::NoThread);
-        };
-        self.agenda.attend();
-        thread.admit();
+        let arrived = self.spawn("timer", body).and_then(Spawned::await_arrival);
+        let Spawned { gate, thread } = arrived.map_err(|_| Reason::NoThread)?;
+        self.monitor
+            .with_intake(|_, state| state.roster.add(TIMER, thread));
+        self.timers.note_thread_started();
+        gate.advance(Stage::Open);
         Ok(())
     }
 
-    /// Leaves an exiting thread's handle behind, and returns the threads that it must join, so that
-    /// handles do not pile up. After a shutdown `join` takes them all, and threads end side by side.
-    pub(super) fn leave(section: &mut Section<R, B>, own: B::JoinHandle) -> Vec<B::JoinHandle> {
-        let predecessors = match section.counts.phase {
-            Phase::Open => mem::take(&mut section.annex.exited),
-            Phase::Draining | Phase::Closed => Vec::new(),
-        };
-        section.annex.exited.push(own);
-        predecessors
-    }
-
-    fn spawn_worker(self: &Arc<Self>, growing: &mut Growing<B>) -> io::Result<Spawned<B>> {
-        let index = **growing;
+    /// Spawns the worker that [`Outcome::Spawn`] asks for. The caller must then count it.
+    pub(super) fn spawn_worker(self: &Arc<Self>, growing: &mut Growing<B>) -> NewWorker<B> {
+        let (index, slot) = (**growing, Arc::new(Slot::new()));
         **growing += 1;
-        self.spawn(&index.to_string(), Self::work)
+        let own_slot = slot.clone();
+        let spawned = self.spawn(&index.to_string(), move |pool| {
+            pool.work(&own_slot);
+            pool.leave(index);
+        });
+        NewWorker {
+            spawned,
+            index,
+            slot,
+        }
     }
 
-    fn count_worker<T>(
+    /// Ends a spawn, in the round that also admits the task that it was for.
+    pub(super) fn count_worker(
         &self,
-        spawned: io::Result<Spawned<B>>,
-        then: impl FnOnce(&mut Section<R, B>) -> T,
-    ) -> (io::Result<()>, T) {
-        let arrived = spawned.and_then(Spawned::await_arrival);
-        let result = self.monitor.once(|section| {
-            section.counts.end_spawn(arrived.is_ok());
-            section.annex.tally.note_threads(section.counts.threads);
-            then(section)
+        worker: NewWorker<B>,
+        task: Option<Submission>,
+        hand: &mut Hand<R, B>,
+    ) -> (io::Result<()>, Outcome) {
+        let Spawned { gate, thread } = match worker.spawned.and_then(Spawned::await_arrival) {
+            Ok(arrived) => arrived,
+            Err(error) => {
+                let caller = (Call::SpawnFailed(task), hand);
+                let outcome = self.monitor.enter().block(caller, &mut Deadline::Now);
+                return (Err(error), outcome);
+            }
+        };
+        let caller = (Call::Spawned(task), hand);
+        let outcome = self.monitor.enter().once(caller, |outcome, counts, state| {
+            state.tally.note_threads(counts.threads);
+            state.roster.add(worker.index, thread);
+            state.slots.insert(worker.index, worker.slot);
+            outcome
         });
-        (arrived.map(Arrived::admit), result)
+        gate.advance(Stage::Open);
+        (Ok(()), outcome)
     }
 
     /// Asks the factory for a thread that runs `body` once it is through its gate.
     fn spawn(
         self: &Arc<Self>,
         suffix: &str,
-        body: impl FnOnce(&Arc<Self>, B::JoinHandle) + Send + 'static,
+        body: impl FnOnce(&Arc<Self>) + Send + 'static,
     ) -> io::Result<Spawned<B>> {
-        let gate = Arc::new(Gate {
-            state: Mutex::new(Stage::Spawned),
-            changed: B::new_condvar(),
-        });
-        let (entrant, pool) = (Entrant(gate.clone()), self.clone());
-        let main = Box::new(move || {
-            if let Some(own_thread) = entrant.pass() {
+        let gate = Arc::new(Gate(Watched::new(Stage::Spawned)));
+        let (entrant, pool) = (Entrant(Some(gate.clone())), self.clone());
+        let spawned = self.call_factory(suffix, move || {
+            if entrant.pass() {
                 context::adopt::<B>(pool.id);
                 event!(debug, "thread started", pool = pool.settings.name);
-                body(&pool, own_thread);
+                body(&pool);
                 event!(debug, "thread stopped", pool = pool.settings.name);
             }
-        });
-        let name = format!("{}-{suffix}", self.settings.name);
-        let spawned = catch(|| (self.settings.spawn)(name, main)).unwrap_or_else(|panic| {
-            let error = io::Error::other(format!("the thread factory panicked: {panic}"));
-            discard(panic);
-            Err(error)
         });
         match spawned {
             Ok(thread) => Ok(Spawned { gate, thread }),
             Err(error) => {
                 // The factory may have started the thread before it failed.
-                gate.advance(|_| true, Stage::Shut);
+                gate.advance(Stage::Shut);
                 Err(error)
             }
         }
+    }
+
+    /// Calls the thread factory, and takes its panic for an error.
+    pub(super) fn call_factory(
+        &self,
+        suffix: &str,
+        body: impl FnOnce() + Send + 'static,
+    ) -> io::Result<B::JoinHandle> {
+        let name = format!("{}-{suffix}", self.settings.name);
+        catch(|| (self.settings.spawn)(name, Box::new(body))).unwrap_or_else(|panic| {
+            let error = io::Error::other(format!("the thread factory panicked: {panic}"));
+            discard(panic);
+            Err(error)
+        })
     }
 }

@@ -1,9 +1,9 @@
 //! What a pool can tell about itself.
 
 use super::Client;
-use crate::job::{Outcome, Request};
-use crate::monitor::bound;
-use crate::sync::Backend;
+use crate::buffer::bound;
+use crate::job::{Request, RunResult};
+use crate::kernel::Backend;
 
 /// A pool's limits and counts at one moment. They are exact whenever no task is starting or ending.
 ///
@@ -62,14 +62,14 @@ impl Tally {
         self.largest = self.largest.max(threads);
     }
 
-    pub(super) fn note_worker_run(&mut self, outcome: Outcome) {
-        self.incomplete += u64::from(outcome != Outcome::Completed);
-        self.panicked += u64::from(outcome == Outcome::Panicked);
+    pub(super) fn note_worker_run(&mut self, result: RunResult) {
+        self.incomplete += u64::from(result != RunResult::Completed);
+        self.panicked += u64::from(result == RunResult::Panicked);
     }
 
-    pub(super) fn note_run_in_place(&mut self, outcome: Outcome) {
-        self.completed_in_place += u64::from(outcome == Outcome::Completed);
-        self.panicked += u64::from(outcome == Outcome::Panicked);
+    pub(super) fn note_run_in_place(&mut self, result: RunResult) {
+        self.completed_in_place += u64::from(result == RunResult::Completed);
+        self.panicked += u64::from(result == RunResult::Panicked);
     }
 }
 
@@ -77,8 +77,8 @@ impl<R: Request, B: Backend> Client<R, B> {
     /// The pool's limits and counts. See [`Stats`] for an example.
     #[must_use]
     pub fn stats(&self) -> Stats {
-        self.shared.monitor.once(|section| {
-            let (counts, tally) = (&*section.counts, &section.annex.tally);
+        self.shared.look(|counts, state| {
+            let tally = &state.tally;
             let finished = counts.accepted - counts.removed - counts.load();
             Stats {
                 core_threads: counts.limits.core as usize,

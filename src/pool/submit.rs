@@ -3,9 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::options::NoRoom;
 use super::{Client, Options, Rejected};
 use crate::job::{Job, Request};
-use crate::sync::{Backend, Deadline};
+use crate::kernel::{Backend, Deadline};
 
 /// Options for one task, on any backend. Programs use [`wakeproof::Task`](crate::Task).
 ///
@@ -114,7 +115,7 @@ impl<R: Request, B: Backend> Task<'_, R, B> {
     /// [`shutdown`](Client::shutdown) a worker of the pool does not wait.
     #[inline]
     pub fn max_wait(mut self, for_room: Duration) -> Self {
-        self.options.max_wait = Some(Deadline::after(for_room));
+        self.options.no_room = NoRoom::Wait(Deadline::after(for_room));
         self
     }
 
@@ -136,12 +137,13 @@ impl<B: Backend> Task<'_, Job, B> {
     #[inline]
     pub fn execute<F: FnOnce() + Send + 'static>(self, f: F) -> Result<(), Rejected<F>> {
         let pool = &self.client.shared;
-        if Job::is_inline::<F>() {
-            return pool.submit(f, |f, _| Job::new(f), self.options, None);
+        if const { Job::is_inline::<F>() } {
+            pool.submit(f, |f, _| Job::new(f), self.options, None)
+        } else {
+            // Boxed here, or it would be allocated under the lock.
+            let submitted = pool.submit(Box::new(f), |f, _| Job::new(f), self.options, None);
+            submitted.map_err(|refused| refused.map(|f| *f))
         }
-        // Boxed here, or it would be allocated under the lock.
-        let submitted = pool.submit(Box::new(f), |f, _| Job::new(f), self.options, None);
-        submitted.map_err(|refused| refused.map(|f| *f))
     }
 }
 

@@ -1,98 +1,97 @@
-//! The worker loop.
+//! A worker, as the kernel's loop drives it.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::collections::VecDeque;
 
-use super::{Accepted, Section, Shared, context};
-use crate::job::{self, Outcome, Request};
-use crate::monitor::Step;
-use crate::panic::{Panic, contain};
-use crate::protocol::{Next, Role, Source};
-use crate::store::pop_task;
-use crate::sync::{Backend, Deadline, Expired};
+use super::backlog::{self, Entry, Tombstones};
+use super::slot::Slot;
+use super::store::{Brings, Hand, PoolState};
+use super::{Accepted, Shared, context};
+use crate::job::{self, Request, RunResult, Runner};
+use crate::kernel::{self, Backend, Deadline, contain};
+use crate::panic::Panic;
 use crate::trace::event;
 
-/// What ends a worker's search for a task.
-enum Found<R, B: Backend> {
-    Task(Accepted<R>),
-    /// The worker has retired, and must join these threads, which left before it.
-    Exit(Vec<B::JoinHandle>),
+struct Worker<'a, R: Request, B: Backend> {
+    pool: &'a Shared<R, B>,
+    slot: &'a Slot<B>,
+    hand: Hand<'a, R, B>,
 }
 
 impl<R: Request, B: Backend> Shared<R, B> {
-    /// The life of a worker that is already counted in `threads`.
-    pub(super) fn work(self: &Arc<Self>, own_thread: B::JoinHandle) {
-        let mut own_thread = Some(own_thread);
-        let predecessors = context::as_worker::<B, _>(self.id, self.stopping.clone(), || {
-            let mut ended = None;
-            loop {
-                let mut outcome = match self.find_task(ended, &mut own_thread) {
-                    Found::Task(task) => self.run(task),
-                    Found::Exit(predecessors) => return predecessors,
-                };
-                // The counts tell how many tasks completed. Any other outcome needs a section.
-                while outcome == Outcome::Completed
-                    && let Some(task) = self.monitor.take_fast(1, Deadline::Never, pop_task)
-                {
-                    outcome = self.run(task);
-                }
-                ended = Some(outcome);
-            }
-        });
-        predecessors.into_iter().for_each(B::join);
+    /// The life of a worker that is already counted.
+    pub(super) fn work(&self, slot: &Slot<B>) {
+        let mut worker = Worker {
+            pool: self,
+            slot,
+            hand: Hand::new(Brings::Worker(slot, RunResult::Completed)),
+        };
+        let keep_alive = Deadline::after(self.settings.keep_alive);
+        self.as_worker(|| self.monitor.work(&mut worker, keep_alive));
     }
 
-    /// Waits for a task or a reason to exit. `ended` is the outcome of the task that it held.
-    fn find_task(
-        &self,
-        mut ended: Option<Outcome>,
-        own_thread: &mut Option<B::JoinHandle>,
-    ) -> Found<R, B> {
-        self.monitor.until(|section| {
-            if let Some(outcome) = ended.take() {
-                section.counts.finish();
-                section.annex.tally.note_worker_run(outcome);
-            }
-            match section.counts.assign() {
-                Next::Run(Source::Queued(place)) => {
-                    let books = &mut *section.annex;
-                    (books.spare_since).truncate(section.counts.surplus() as usize);
-                    let task = books.ranked.take(&mut section.buffers, place);
-                    return Step::Done(Found::Task(task));
-                }
-                Next::Run(Source::Offer) => unreachable!("nobody offers to a pool"),
-                Next::Idle => match self.keep_alive_left(section) {
-                    Err(Expired) if section.counts.expire() => {
-                        section.annex.spare_since.pop_front();
-                    }
-                    left => return Step::Wait(Role::Receiver, left.unwrap_or(None)),
-                },
-                Next::Retire => {}
-            }
-            let own_thread = own_thread.take().expect("a worker exits once");
-            Step::Done(Found::Exit(Self::leave(section, own_thread)))
-        })
+    /// Runs `body` with this thread as one of the pool's workers.
+    pub(super) fn as_worker(&self, body: impl FnOnce()) {
+        let (stopping, budget) = (self.stopping.clone(), self.settings.stack_budget);
+        context::as_worker::<B>(self.id, budget, || context::in_pool::<B, _>(stopping, body));
     }
 
-    /// How long an idle worker may sleep. The pool times its spare workers and not each thread:
-    /// which thread gets a task is chance, so a trickle would keep every one of them alive.
-    fn keep_alive_left(&self, section: &mut Section<R, B>) -> Result<Option<Duration>, Expired> {
-        let spare_since = &mut section.annex.spare_since;
-        spare_since.resize_with(section.counts.surplus() as usize, B::now);
-        match spare_since.front() {
-            Some(&oldest) => Deadline::since(oldest, self.settings.keep_alive).timeout::<B>(),
-            None => Ok(None),
-        }
+    /// Whether this thread is one of the pool's workers.
+    #[inline]
+    pub(crate) fn is_own_worker(&self) -> bool {
+        context::is_worker_of::<B>(self.id)
+    }
+}
+
+impl<'a, R: Request, B: Backend> kernel::Worker<PoolState<R, B>> for Worker<'a, R, B> {
+    type Task = Accepted<R>;
+    type Hand = Hand<'a, R, B>;
+
+    #[inline]
+    fn hand(&mut self) -> &mut Self::Hand {
+        &mut self.hand
     }
 
-    /// Runs a task on this thread, and contains whatever it does.
+    #[inline]
+    fn granted(&mut self) -> Accepted<R> {
+        self.hand.brings = Brings::Worker(self.slot, RunResult::Completed);
+        self.hand.taken.pop().expect("the round gave it a task")
+    }
+
+    #[inline]
+    fn pop(
+        &mut self,
+        outlet: &mut VecDeque<Entry<Accepted<R>>>,
+        dead: &mut Tombstones,
+    ) -> Accepted<R> {
+        let (number, task) = backlog::pop(outlet, dead);
+        self.slot.hold(number);
+        task
+    }
+
+    /// The counts tell how many tasks completed. Any other result is tallied by a round.
     #[inline(always)] // Moving a job costs more than running an empty one.
-    pub(super) fn run(&self, Accepted { request, span }: Accepted<R>) -> Outcome {
-        let _entered = span.enter();
-        job::run(request, &|panic| self.report_panic(panic))
+    fn run(&mut self, Accepted { request, trace }: Accepted<R>) -> bool {
+        let _entered = trace.enter();
+        let result = job::run(request, self);
+        if result != RunResult::Completed {
+            self.hand.brings = Brings::Worker(self.slot, result);
+        }
+        result == RunResult::Completed
+    }
+}
+
+impl<R: Request, B: Backend> Runner for Worker<'_, R, B> {
+    fn report(&self, panic: &Panic) {
+        self.pool.report(panic);
     }
 
-    pub(super) fn report_panic(&self, panic: &Panic) {
+    fn before_resolve(&self) {
+        self.slot.resolve();
+    }
+}
+
+impl<R: Request, B: Backend> Runner for Shared<R, B> {
+    fn report(&self, panic: &Panic) {
         event!(
             error,
             "task panicked",

@@ -7,6 +7,7 @@ mod error;
 mod iter;
 mod receiver;
 mod sender;
+mod store;
 
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ pub use iter::{IntoIter, Iter, TryIter};
 pub use receiver::Receiver;
 pub use sender::Sender;
 
-use crate::sync::Backend;
+use crate::kernel::Backend;
 use channel::Channel;
 
 /// [`bounded`](crate::bounded) on any backend.

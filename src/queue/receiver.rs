@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::channel::Channel;
 use super::{RecvError, RecvTimeoutError, TryRecvError};
-use crate::sync::{Backend, Deadline};
+use crate::kernel::{Backend, Deadline};
 
 /// The receiving end of a queue, on any backend. Programs use
 /// [`wakeproof::Receiver`](crate::Receiver).
@@ -53,7 +53,7 @@ impl<T, B: Backend> Receiver<T, B> {
     /// ```
     #[inline]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        (self.channel.recv(Deadline::Now)).map_err(|error| match error {
+        self.channel.try_recv().map_err(|error| match error {
             RecvTimeoutError::Timeout => TryRecvError::Empty,
             RecvTimeoutError::Disconnected => TryRecvError::Disconnected,
         })
@@ -92,8 +92,8 @@ impl<T, B: Backend> Receiver<T, B> {
         if limit == 0 {
             return Ok(0);
         }
-        let taken = self.channel.recv_many(into, limit as u64);
-        taken.map(|count| count as usize).map_err(|_| RecvError)
+        let taken = self.channel.recv_many(into, limit, Deadline::Never);
+        taken.map_err(|_| RecvError)
     }
 }
 

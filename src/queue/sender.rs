@@ -5,9 +5,9 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::channel::{Channel, NoRoom};
+use super::channel::Channel;
 use super::{SendError, SendTimeoutError, TrySendError};
-use crate::sync::{Backend, Deadline};
+use crate::kernel::{Backend, Deadline};
 
 /// The sending end of a queue, on any backend. Programs use [`wakeproof::Sender`](crate::Sender).
 ///
@@ -41,7 +41,7 @@ impl<T, B: Backend> Sender<T, B> {
     /// ```
     #[inline]
     pub fn send(&self, item: T) -> Result<(), SendError<T>> {
-        let sent = self.channel.send(item, NoRoom::Wait(Deadline::Never));
+        let sent = self.channel.send(item, Deadline::Never);
         sent.map_err(|unsent| SendError(unsent.into_inner()))
     }
 
@@ -58,7 +58,7 @@ impl<T, B: Backend> Sender<T, B> {
     /// ```
     #[inline]
     pub fn try_send(&self, item: T) -> Result<(), TrySendError<T>> {
-        let sent = self.channel.send(item, NoRoom::Wait(Deadline::Now));
+        let sent = self.channel.send(item, Deadline::Now);
         sent.map_err(|unsent| match unsent {
             SendTimeoutError::Timeout(item) => TrySendError::Full(item),
             SendTimeoutError::Disconnected(item) => TrySendError::Disconnected(item),
@@ -78,7 +78,7 @@ impl<T, B: Backend> Sender<T, B> {
     /// ```
     #[inline]
     pub fn send_timeout(&self, item: T, timeout: Duration) -> Result<(), SendTimeoutError<T>> {
-        (self.channel).send(item, NoRoom::Wait(Deadline::after(timeout)))
+        self.channel.send(item, Deadline::after(timeout))
     }
 
     /// Sends all of `items` in order, waiting for room as needed. Other senders may interleave.
@@ -114,11 +114,7 @@ impl<T, B: Backend> Sender<T, B> {
     /// ```
     #[inline]
     pub fn force_send(&self, item: T) -> Result<Option<T>, SendError<T>> {
-        match self.channel.send(item, NoRoom::Evict) {
-            Ok(()) => Ok(None),
-            Err(SendTimeoutError::Timeout(oldest)) => Ok(Some(oldest)),
-            Err(SendTimeoutError::Disconnected(item)) => Err(SendError(item)),
-        }
+        self.channel.force_send(item)
     }
 }
 

@@ -6,47 +6,22 @@
 use std::sync::{Arc, Weak};
 use std::task::{Poll, Waker};
 
-use super::watched::{Locked, Watched};
-use super::{JoinError, Status};
-use crate::job::{Cause, Home, Outcome, Tracked};
-use crate::panic::{Panic, catch, contain, discard};
+use super::work::{Boxed, Holds, Work, is_bulky};
+use super::{AfterRun, Cancellation, JoinError, Status, TaskState};
+use crate::job::{Cancelled, Cause, OwningPool, RunResult, Runner, Ticket, Tracked};
+use crate::kernel::{Backend, Deadline, Signal, contain, discard};
+use crate::panic::{Panic, catch};
 use crate::pool::{is_worker, with_task_signal};
-use crate::store::Ticket;
-use crate::sync::{Backend, Deadline, Signal};
+use crate::sync::{Locked, Watched};
 
 type TaskResult<T> = Result<T, JoinError>;
-
-/// What a cell runs. It is run by reference and dropped afterwards, never while unwinding.
-pub(super) trait Work: Send + 'static {
-    type Output: Send + 'static;
-
-    /// Whether it runs again and again, so that a cancel can end it in the middle of a run.
-    const PERIODIC: bool = false;
-
-    /// Runs once. `None` means that there is more to come.
-    fn run(&mut self) -> Option<Self::Output>;
-
-    /// Asks for another run, after one has ended or was evicted. Called under the cell's lock.
-    fn rearm(&mut self) -> bool {
-        false
-    }
-}
-
-impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Work for Option<F> {
-    type Output = T;
-
-    #[inline]
-    fn run(&mut self) -> Option<T> {
-        self.take().map(|f| f())
-    }
-}
 
 /// What a handle needs of a cell, whatever its work is.
 pub(super) trait Joinable<T>: Tracked {
     fn status(&self) -> Status;
     fn wait(&self, deadline: Deadline) -> bool;
-    /// Runs the task if it is queued on the pool that this thread works for.
-    fn help(&self);
+    /// Runs the task if it is queued on the pool that this thread works for. True if so.
+    fn help(&self) -> bool;
     /// Waits for the result, helping if it can, and takes it.
     fn join(&self) -> Option<TaskResult<T>>;
     fn poll(&self, waker: &Waker) -> Poll<Option<TaskResult<T>>>;
@@ -57,202 +32,222 @@ pub(super) trait Joinable<T>: Tracked {
 pub(super) struct Cell<W: Work, B: Backend>(Watched<Progress<W>, B>);
 
 struct Progress<W: Work> {
-    status: Status,
+    state: TaskState,
+    is_detached: bool,
     /// There exactly while the status is `Pending`.
     work: Option<W>,
     result: Option<TaskResult<W::Output>>,
-    home: Weak<dyn Home>,
-    /// Its place in the home's queue, from when it is queued until it starts.
+    pool: Weak<dyn OwningPool>,
+    /// Its place in that pool's queue, from when it is queued until it starts.
     ticket: Option<Ticket>,
     waker: Option<Waker>,
-    cancel_requested: bool,
-    /// A cancel or a panic has ended a periodic task during this run.
-    last_run: bool,
-    detached: bool,
 }
 
-impl<W: Work> Progress<W> {
-    /// Sets the final status. Gives the result back if no handle is left to take it.
+/// What is left to do for a task that has resolved, once no lock is held.
+struct Leftovers<W: Work> {
+    waker: Option<Waker>,
+    work: Option<W>,
+    /// The result, if no handle is left to take it.
+    result: Option<TaskResult<W::Output>>,
+}
+
+impl<W: Work> Leftovers<W> {
     #[inline(always)]
-    fn record(&mut self, result: TaskResult<W::Output>) -> Option<TaskResult<W::Output>> {
-        self.status = match result {
-            Ok(_) => Status::Completed,
-            Err(JoinError::Panicked(_)) => Status::Panicked,
-            Err(JoinError::Cancelled) => Status::Cancelled,
-        };
-        if self.detached {
-            return Some(result);
+    fn dispose(self) {
+        if let Some(waker) = self.waker {
+            contain(|| waker.wake());
         }
-        self.result = Some(result);
-        None
+        discard(self.work);
+        discard(self.result);
+    }
+}
+
+/// A cell for a task that is not yet queued.
+pub(super) fn new_cell<W: Work, B: Backend>(
+    work: W,
+    pool: &Weak<dyn OwningPool>,
+) -> Arc<dyn Joinable<W::Output>> {
+    if const { is_bulky::<W>() } {
+        Cell::<_, B>::new(Boxed(Box::new(work)), pool, None)
+    } else {
+        Cell::<_, B>::new(work, pool, None)
     }
 }
 
 impl<W: Work, B: Backend> Cell<W, B> {
     #[inline]
-    pub(super) fn new(work: W, home: &Weak<dyn Home>, ticket: Option<Ticket>) -> Arc<Self> {
+    pub(super) fn new(work: W, pool: &Weak<dyn OwningPool>, ticket: Option<Ticket>) -> Arc<Self> {
         // Unlike `Arc::new`, this writes the fields straight into the allocation.
         Arc::new_cyclic(|_| {
             Cell(Watched::new(Progress {
-                status: Status::Pending,
+                state: TaskState::NEW,
+                is_detached: false,
                 work: Some(work),
                 result: None,
-                home: home.clone(),
+                pool: pool.clone(),
                 ticket,
                 waker: None,
-                cancel_requested: false,
-                last_run: false,
-                detached: false,
             }))
         })
     }
 
-    /// Takes back the work of a task that was refused, and that nobody else has seen.
-    pub(super) fn reclaim(&self) -> W {
-        (self.0.lock().work.take()).expect("a refused task has not run")
-    }
-
-    /// Gives the task its final status, unlocks, and wakes whoever waits.
+    /// Stores the result of a task whose status is final, unlocks, and wakes the threads that wait.
     #[inline(always)] // Passing the result through memory costs more than the rest.
-    fn resolve(mut progress: Locked<Progress<W>, B>, result: TaskResult<W::Output>) {
-        let unwanted = progress.record(result);
-        Self::announce(progress);
-        discard(unwanted);
-    }
-
-    #[inline(always)]
-    fn announce(mut progress: Locked<Progress<W>, B>) {
-        let waker = progress.waker.take();
+    fn publish(
+        mut progress: Locked<Progress<W>, B>,
+        result: TaskResult<W::Output>,
+    ) -> Leftovers<W> {
+        let mut result = Some(result);
+        if !progress.is_detached {
+            progress.result = result.take();
+        }
+        let (waker, work) = (progress.waker.take(), progress.work.take());
         progress.publish();
-        if let Some(waker) = waker {
-            contain(|| waker.wake());
+        Leftovers {
+            waker,
+            work,
+            result,
         }
     }
 
-    /// Tells `on_panic`, or else the home's hook, of the panic that has ended the task.
+    fn owning_pool(progress: Locked<Progress<W>, B>) -> Option<Arc<dyn OwningPool>> {
+        progress.pool.upgrade()
+    }
+
+    /// Tells the runner, or else the owning pool, of the panic that has ended the task.
     #[cold]
-    fn report(&self, panic: &Panic, on_panic: Option<&dyn Fn(&Panic)>) {
+    fn report(&self, panic: &Panic, runner: Option<&dyn Runner>) {
         let mut progress = self.0.lock();
-        progress.last_run = true;
-        let home = progress.home.clone();
-        drop(progress);
-        match on_panic {
-            Some(on_panic) => on_panic(panic),
-            None => _ = home.upgrade().inspect(|home| home.report(panic)),
-        }
+        progress.state.note_panic();
+        let pool = Self::owning_pool(progress);
+        runner
+            .or(pool.as_deref().map(|pool| pool as _))
+            .inspect(|to| to.report(panic));
     }
 
-    /// After a periodic run: sets the next one, or ends the task.
-    fn repeat(&self, mut work: W) {
+    /// After a periodic run: sets the next one, or else gives the work back to be dropped.
+    fn repeat(&self, mut work: W) -> Option<W> {
         let mut progress = self.0.lock();
-        if !progress.last_run && work.rearm() {
-            (progress.status, progress.work) = (Status::Pending, Some(work));
-            return;
+        match progress.state.after_run(|| work.rearm()) {
+            AfterRun::Rearmed => return progress.work.replace(work),
+            AfterRun::Cancelled => {}
+            AfterRun::Closed => {
+                let pool = Self::owning_pool(progress);
+                pool.inspect(|pool| pool.cancel(&mut || Some(Cancelled(None))));
+            }
         }
-        // If nobody has ended it, then a shutdown is about to. Only one of us may count that.
-        let uncounted = !std::mem::replace(&mut progress.last_run, true);
-        let home = progress.home.clone();
-        drop(progress);
-        if uncounted {
-            release(&home, None);
-        }
-        discard(work);
-        Self::resolve(self.0.lock(), Err(JoinError::Cancelled));
+        Some(work)
     }
 
     /// Runs the task, and unlocks, if it is queued on the pool that this thread works for.
-    fn run_if_queued(progress: Locked<Progress<W>, B>) {
-        let (home, ticket) = (progress.home.clone(), progress.ticket);
-        drop(progress);
-        if let Some((ticket, home)) = ticket.zip(home.upgrade()) {
-            home.run_if_queued(ticket);
-        }
+    fn run_if_queued(progress: Locked<Progress<W>, B>) -> bool {
+        let Some(ticket) = progress.ticket else {
+            return false;
+        };
+        Self::owning_pool(progress).is_some_and(|pool| pool.run_if_queued(ticket))
     }
-}
 
-fn release(home: &Weak<dyn Home>, ticket: Option<Ticket>) {
-    if let Some(home) = home.upgrade() {
-        home.release(ticket);
+    /// Cancels the task under the locks of `pool`. `None` if it has moved to another meanwhile.
+    fn cancel_in(&self, pool: &Weak<dyn OwningPool>, cause: Cause) -> Option<bool> {
+        let (mut ended, mut leftovers) = (None, None);
+        let mut cancel = || {
+            let mut progress = self.0.lock();
+            progress.pool.ptr_eq(pool).then_some(())?;
+            let is_queued = progress.ticket.is_some();
+            let cancellation = progress.state.cancel(cause, W::PERIODIC, is_queued);
+            ended
+                .insert(cancellation != Cancellation::Refused)
+                .then_some(())?;
+            let ticket = progress.ticket.take();
+            if cancellation == Cancellation::Resolved {
+                leftovers = Some(Self::publish(progress, Err(JoinError::Cancelled)));
+            }
+            Some(Cancelled(ticket))
+        };
+        match pool.upgrade() {
+            Some(pool) => pool.cancel(&mut cancel),
+            None => drop(cancel()),
+        }
+        if let Some(leftovers) = leftovers {
+            leftovers.dispose();
+        }
+        ended
     }
 }
 
 impl<W: Work, B: Backend> Tracked for Cell<W, B> {
-    fn run(self: Arc<Self>, on_panic: Option<&dyn Fn(&Panic)>) -> Outcome {
+    fn run(self: Arc<Self>, runner: Option<&dyn Runner>) -> RunResult {
         let mut progress = self.0.lock();
-        let Some(mut work) = progress.work.take() else {
-            return Outcome::Skipped;
-        };
-        (progress.status, progress.ticket) = (Status::Running, None);
+        if !progress.state.start() {
+            return RunResult::Skipped;
+        }
+        let mut work = progress.work.take().expect("a pending task has its work");
+        progress.ticket = None;
         drop(progress);
 
         let ran = with_task_signal::<B, _>(self.clone(), || catch(|| work.run()));
-        let (result, outcome) = match ran {
-            Ok(Some(value)) => (Ok(value), Outcome::Completed),
-            Ok(None) => {
-                self.repeat(work);
-                return Outcome::Completed;
-            }
+        let (result, status) = match ran {
+            Ok(Some(value)) => (Ok(value), Status::Completed),
+            Ok(None) => match self.repeat(work) {
+                None => return RunResult::Completed,
+                Some(ended) => {
+                    work = ended;
+                    (Err(JoinError::Cancelled), Status::Cancelled)
+                }
+            },
             Err(panic) => {
-                self.report(&panic, on_panic);
-                (Err(JoinError::Panicked(panic)), Outcome::Panicked)
+                self.report(&panic, runner);
+                (Err(JoinError::Panicked(panic)), Status::Panicked)
             }
         };
         discard(work);
-        Self::resolve(self.0.lock(), result);
-        outcome
+        runner.inspect(|runner| runner.before_resolve());
+        let mut progress = self.0.lock();
+        progress.state.resolve(status);
+        Self::publish(progress, result).dispose();
+        match status {
+            Status::Panicked => RunResult::Panicked,
+            _ => RunResult::Completed,
+        }
     }
 
     fn abandon(&self) {
-        let mut progress = self.0.lock();
+        let mut locked = self.0.lock();
+        let progress = &mut *locked;
         progress.ticket = None;
-        if progress.work.as_mut().is_none_or(Work::rearm) {
-            return;
+        if progress
+            .state
+            .abandon(|| progress.work.as_mut().is_some_and(Work::rearm))
+        {
+            Self::publish(locked, Err(JoinError::Cancelled)).dispose();
         }
-        let work = progress.work.take();
-        Self::resolve(progress, Err(JoinError::Cancelled));
-        discard(work);
     }
 
     fn cancel(&self, cause: Cause) -> bool {
-        let mut progress = self.0.lock();
-        if cause == Cause::TimersEnd && !W::PERIODIC && progress.ticket.is_some() {
-            return false;
+        loop {
+            let mut progress = self.0.lock();
+            // A cancel that does not end the task has nothing to tell its pool.
+            let mut state = progress.state;
+            if state.cancel(cause, W::PERIODIC, progress.ticket.is_some()) == Cancellation::Refused
+            {
+                progress.state = state;
+                return false;
+            }
+            let pool = progress.pool.clone();
+            drop(progress);
+            if let Some(ended) = self.cancel_in(&pool, cause) {
+                return ended;
+            }
         }
-        let (home, ticket) = (progress.home.clone(), progress.ticket.take());
-        let work = progress.work.take();
-        let ended = if work.is_some() {
-            progress.record(Err(JoinError::Cancelled));
-            true
-        } else {
-            let running = progress.status == Status::Running;
-            progress.cancel_requested |= running && cause == Cause::Asked;
-            let ended = running && W::PERIODIC && !progress.last_run;
-            progress.last_run |= ended;
-            ended
-        };
-        drop(progress);
-        if ended {
-            release(&home, ticket);
-        }
-        if work.is_some() {
-            // Only now, so that whoever is woken finds the place free.
-            Self::announce(self.0.lock());
-        }
-        discard(work);
-        ended
     }
 
-    fn is_cancelled(&self) -> bool {
-        self.status() == Status::Cancelled
-    }
-
-    fn seat(&self, home: &Weak<dyn Home>, ticket: Ticket) -> bool {
+    fn mark_queued(&self, pool: &Weak<dyn OwningPool>, ticket: Ticket) -> bool {
         let mut progress = self.0.lock();
-        if progress.status != Status::Pending {
+        if progress.state.status != Status::Pending {
             return false;
         }
-        if !progress.home.ptr_eq(home) {
-            progress.home = home.clone();
+        if !progress.pool.ptr_eq(pool) {
+            progress.pool = pool.clone();
         }
         progress.ticket = Some(ticket);
         // A worker that is joining a timer can now run it.
@@ -263,46 +258,61 @@ impl<W: Work, B: Backend> Tracked for Cell<W, B> {
 
 impl<W: Work, B: Backend> Signal for Cell<W, B> {
     fn is_raised(&self) -> bool {
-        self.0.lock().cancel_requested
+        self.0.lock().state.is_cancel_requested
     }
 }
 
-impl<W: Work, B: Backend> Joinable<W::Output> for Cell<W, B> {
+impl<W: Work> Progress<W> {
+    fn is_resolved(&self) -> bool {
+        self.state.status.is_resolved()
+    }
+
+    #[inline]
+    fn take_result<T>(&mut self) -> Option<TaskResult<T>>
+    where
+        W::Output: Holds<T>,
+    {
+        Some(self.result.take()?.map(Holds::into_value))
+    }
+}
+
+impl<T, W: Work<Output: Holds<T>>, B: Backend> Joinable<T> for Cell<W, B> {
     fn status(&self) -> Status {
-        self.0.lock().status
+        self.0.lock().state.status
     }
 
     fn wait(&self, deadline: Deadline) -> bool {
-        let resolved = |progress: &Progress<W>| progress.status.is_resolved();
-        resolved(&self.0.wait_until(deadline, resolved))
+        self.0
+            .wait_until(deadline, Progress::is_resolved)
+            .is_resolved()
     }
 
-    fn help(&self) {
-        Self::run_if_queued(self.0.lock());
+    fn help(&self) -> bool {
+        Self::run_if_queued(self.0.lock())
     }
 
-    fn join(&self) -> Option<TaskResult<W::Output>> {
+    fn join(&self) -> Option<TaskResult<T>> {
         let may_help = is_worker::<B>();
         let mut tried = None;
         loop {
             let mut progress = self.0.wait_until(Deadline::Never, |progress| {
-                progress.status.is_resolved()
+                progress.is_resolved()
                     || may_help && progress.ticket.is_some() && progress.ticket != tried
             });
-            if progress.status.is_resolved() {
-                return progress.result.take();
+            if progress.is_resolved() {
+                return progress.take_result();
             }
             tried = progress.ticket;
             Self::run_if_queued(progress);
         }
     }
 
-    fn poll(&self, waker: &Waker) -> Poll<Option<TaskResult<W::Output>>> {
+    fn poll(&self, waker: &Waker) -> Poll<Option<TaskResult<T>>> {
         // Cloning and dropping a waker is the user's code, so both happen outside the lock.
         let mut spare = Some(waker.clone());
         let mut progress = self.0.lock();
-        if progress.status.is_resolved() {
-            return Poll::Ready(progress.result.take());
+        if progress.is_resolved() {
+            return Poll::Ready(progress.take_result());
         }
         std::mem::swap(&mut progress.waker, &mut spare);
         Poll::Pending
@@ -310,7 +320,7 @@ impl<W: Work, B: Backend> Joinable<W::Output> for Cell<W, B> {
 
     fn detach(&self) {
         let mut progress = self.0.lock();
-        progress.detached = true;
+        progress.is_detached = true;
         let held = (progress.result.take(), progress.waker.take());
         drop(progress);
         drop(held);

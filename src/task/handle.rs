@@ -10,11 +10,13 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use super::cell::{Cell, Joinable};
+use super::work::{Boxed, Holds, Work, is_bulky};
 use crate::job::{Cause, Job};
+use crate::kernel::{Backend, Deadline};
 use crate::panic::Panic;
 use crate::pool::{Client, Options, Rejected, Task};
-use crate::sync::{Backend, Deadline};
 
+const UNRUN: &str = "a refused task has not run";
 const TAKEN: &str = "the task's result was already taken by `.await`";
 
 /// The result of a task, on any backend. Programs use [`wakeproof::Handle`](crate::Handle).
@@ -100,7 +102,8 @@ impl<T, B: Backend> Handle<T, B> {
     }
 
     /// Waits for the task's result. On one of the pool's workers it runs that task itself, and no
-    /// other, if it is in the queue.
+    /// other, if it is in the queue. When a chain of such joins has used up its share of the stack,
+    /// the worker starts a thread for the next task, and waits for it.
     ///
     /// # Errors
     /// Fails if the task panicked or was cancelled.
@@ -155,7 +158,7 @@ impl<T, B: Backend> Handle<T, B> {
     }
 
     #[inline]
-    fn cell(&self) -> &dyn Joinable<T> {
+    pub(super) fn cell(&self) -> &dyn Joinable<T> {
         self.cell.as_deref().expect("only `join` lets go")
     }
 }
@@ -238,14 +241,28 @@ impl<B: Backend> Task<'_, Job, B> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
+        if const { is_bulky::<Option<F>>() } {
+            let submitted = self.submit_work(Boxed(Box::new(Some(f))));
+            submitted.map_err(|refused| refused.map(|work| work.0.expect(UNRUN)))
+        } else {
+            let submitted = self.submit_work(Some(f));
+            submitted.map_err(|refused| refused.map(|work| work.expect(UNRUN)))
+        }
+    }
+
+    #[inline]
+    fn submit_work<T, W>(self, work: W) -> Result<Handle<T, B>, Rejected<W>>
+    where
+        W: Work<Output: Holds<T>>,
+    {
         let (pool, mut kept) = (&self.client.shared, None);
         // Made with its ticket, so that nobody need lock it to say where it is.
-        let wrap = |f, ticket| {
-            let cell = Cell::<_, B>::new(Some(f), &pool.home, ticket);
+        let wrap = |work, ticket| {
+            let cell = Cell::<W, B>::new(work, &pool.owning_pool, ticket);
             kept = Some(cell.clone());
             Job::tracked(cell)
         };
-        pool.submit(f, wrap, self.options, None)?;
+        pool.submit(work, wrap, self.options, None)?;
         Ok(Handle::new(kept.expect("it was accepted")))
     }
 }

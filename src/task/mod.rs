@@ -6,7 +6,9 @@ mod cell;
 mod handle;
 mod race;
 mod sets;
+mod state;
 mod timer;
-mod watched;
+mod work;
 
 pub use handle::{Handle, JoinError, Status};
+pub use state::{AfterRun, Cancellation, TaskState};

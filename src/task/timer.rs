@@ -4,17 +4,18 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::Handle;
-use super::cell::{Cell, Work};
+use super::cell::new_cell;
+use super::work::Work;
 use crate::job::{Cause, Job, tracked_in};
-use crate::pool::{AgendaKey, Client, Options, Reason, Rejected, Shared};
-use crate::sync::Backend;
-use crate::trace::Span;
+use crate::kernel::{Backend, Deadline};
+use crate::pool::{Client, Options, Reason, Rejected, Shared, TimerKey};
+use crate::trace::TimerTrace;
 
-/// A task's entry in the agenda. It goes when the task's work is dropped, whatever ended it.
+/// A task's entry among the timers. It goes when the task's work is dropped, whatever ended it.
 struct Alarm<B: Backend> {
     pool: Weak<Shared<Job, B>>,
-    key: AgendaKey,
-    span: Span,
+    key: TimerKey,
+    trace: TimerTrace,
 }
 
 struct Delayed<F, B: Backend> {
@@ -27,14 +28,12 @@ struct Periodic<F, B: Backend> {
     alarm: Alarm<B>,
     f: F,
     period: Duration,
-    /// When the run that has just ended began. An evicted run has none.
-    started: Option<Duration>,
 }
 
 impl<B: Backend> Drop for Alarm<B> {
     fn drop(&mut self) {
         if let Some(pool) = self.pool.upgrade() {
-            pool.agenda.remove(self.key);
+            pool.timers.remove(self.key.id);
         }
     }
 }
@@ -43,7 +42,7 @@ impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static, B: Backend> Work for 
     type Output = T;
 
     fn run(&mut self) -> Option<T> {
-        let _entered = self.alarm.span.clone().enter();
+        let _entered = self.alarm.trace.enter_run();
         self.f.run()
     }
 }
@@ -54,22 +53,41 @@ impl<F: FnMut() + Send + 'static, B: Backend> Work for Periodic<F, B> {
     const PERIODIC: bool = true;
 
     fn run(&mut self) -> Option<()> {
-        self.started = Some(B::now());
-        let _entered = self.alarm.span.clone().enter();
+        let _entered = self.alarm.trace.enter_run();
         (self.f)();
         None
     }
 
     fn rearm(&mut self) -> bool {
-        let started = self.started.take().unwrap_or_else(B::now);
-        self.alarm.key = self.alarm.key.due_after(started, self.period);
-        (self.alarm.pool.upgrade()).is_some_and(|pool| pool.agenda.repeat(self.alarm.key))
+        let key = &mut self.alarm.key;
+        key.due = next_on_grid(key.due, self.period, B::now());
+        let pool = self.alarm.pool.upgrade();
+        pool.is_some_and(|pool| pool.timers.repeat(*key))
+    }
+}
+
+/// The clock's reading `delay` after `start`, or `Duration::MAX` for never.
+fn due_after(start: Duration, delay: Duration) -> Duration {
+    match Deadline::after(delay) {
+        Deadline::Never => Duration::MAX,
+        _ => start + delay,
+    }
+}
+
+/// The first of `last + period`, `last + 2 * period` and so on that is not in the past.
+fn next_on_grid(last: Duration, period: Duration, now: Duration) -> Duration {
+    let next = due_after(last, period);
+    let late = now.saturating_sub(next).as_nanos();
+    match late.checked_rem(period.as_nanos()) {
+        None | Some(0) => next.max(now),
+        // Less than the period, so the cast loses nothing.
+        Some(past_grid) => now + period - Duration::from_nanos(past_grid as u64),
     }
 }
 
 impl<B: Backend> Client<Job, B> {
-    /// Submits `f` once `delay` has passed. A timer takes no capacity until it is due; then it waits
-    /// for room whatever the policy. It resolves as `Cancelled` if the pool is shut down first, or
+    /// Submits `f` once `delay` has passed. A timer takes no capacity until it is due; then it is
+    /// queued at once, past the capacity if need be. It resolves as `Cancelled` if the pool is shut down first, or
     /// if no worker can be started for it.
     ///
     /// # Errors
@@ -86,13 +104,12 @@ impl<B: Backend> Client<Job, B> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let scheduled = self.add_timer(delay, |alarm| Delayed { alarm, f: Some(f) });
-        scheduled.map_err(|refused| refused.map(|work| work.f.expect("it has not run")))
+        self.add_timer(delay, f, |f, alarm| Delayed { alarm, f: Some(f) })
     }
 
-    /// Runs `f` after `period`, and then `period` after each run starts. Runs never overlap or catch
-    /// up, and an evicted run is skipped. It ends by a panic, or by `cancel` or a shutdown once a run
-    /// in progress has returned.
+    /// Runs `f` at each multiple of `period` from now. A late run does not move the later ones. A run
+    /// that is due before the last has ended is skipped, and so is one that is evicted. It ends by a
+    /// panic, or by `cancel` or a shutdown once a run in progress has returned.
     ///
     /// # Errors
     /// Hands the closure back if the pool is shut down or its timer thread does not start.
@@ -112,53 +129,51 @@ impl<B: Backend> Client<Job, B> {
     where
         F: FnMut() + Send + 'static,
     {
-        let scheduled = self.add_timer(period, |alarm| Periodic {
-            alarm,
-            f,
-            period,
-            started: None,
-        });
-        scheduled.map_err(|refused| refused.map(|work| work.f))
+        self.add_timer(period, f, |f, alarm| Periodic { alarm, f, period })
     }
 
-    fn add_timer<W: Work>(
+    fn add_timer<F, W: Work>(
         &self,
         delay: Duration,
-        work: impl FnOnce(Alarm<B>) -> W,
-    ) -> Result<Handle<W::Output, B>, Rejected<W>> {
-        let pool = &self.shared;
-        let key = pool.agenda.new_key(delay);
-        let work = work(Alarm {
-            pool: Arc::downgrade(pool),
-            key,
-            span: Span::current(),
-        });
+        f: F,
+        work: impl FnOnce(F, Alarm<B>) -> W,
+    ) -> Result<Handle<W::Output, B>, Rejected<F>> {
+        let (pool, due) = (&self.shared, due_after(B::now(), delay));
         if self.is_shutdown() {
-            return Err(pool.refuse(work, Reason::ShutDown));
+            return Err(pool.refuse(f, Reason::ShutDown));
         }
-        if !pool.agenda.is_attended()
+        if !pool.timers.is_thread_started()
             && let Err(reason) = pool.start_timer(submit_due_tasks)
         {
-            return Err(pool.refuse(work, reason));
+            return Err(pool.refuse(f, reason));
         }
-        let cell = Cell::<W, B>::new(work, &pool.home, None);
-        if !pool.agenda.add(key, cell.clone()) {
-            return Err(pool.refuse(cell.reclaim(), Reason::ShutDown));
-        }
-        Ok(Handle::new(cell))
+        let mut parts = Some((f, TimerTrace::current()));
+        let cell = pool.timers.add(due, |key| {
+            let (f, trace) = parts.take().expect("it is built once");
+            let weak = Arc::downgrade(pool);
+            let alarm = Alarm {
+                pool: weak,
+                key,
+                trace,
+            };
+            let cell = new_cell::<W, B>(work(f, alarm), &pool.owning_pool);
+            (cell.clone(), cell)
+        });
+        let refuse = || pool.refuse(parts.expect("it was not built").0, Reason::ShutDown);
+        cell.map(Handle::new).ok_or_else(refuse)
     }
 }
 
 /// The timer thread.
 fn submit_due_tasks<B: Backend>(pool: &Arc<Shared<Job, B>>) {
-    while let Some(task) = pool.agenda.next_due() {
-        let sent = pool.send(Job::tracked(task.clone()), Options::DUE, Some(&*task));
+    while let Some(task) = pool.timers.next_due() {
+        let sent = pool.send(Job::tracked(task.clone()), Options::DUE, None);
         let Err(refused) = sent else { continue };
         let reason = refused.reason();
         // Disarmed, since a job that is dropped would end the task uncounted.
         tracked_in(&mut refused.into_inner()).map(Option::take);
         if reason == Reason::ShutDown {
-            // The first shutdown cancels it, and so has done that when it returns.
+            // It is still listed, so the shutdown cancels it.
             return;
         }
         task.cancel(Cause::Pool);

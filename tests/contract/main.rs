@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod backends;
+mod edges;
 mod field;
 mod traits;
 

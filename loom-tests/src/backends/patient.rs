@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use wakeproof::Backend;
-use wakeproof::sync::{Guard, Local, Mutex, Unlock};
+use wakeproof::kernel::View;
+use wakeproof::sync::{Guard, Local, Mutex};
 
 /// `B` with a patience of one: a blocking call unlocks and looks once more before it sleeps, as it
 /// does many times on `Std`, and a sender tries its fast path twice.
@@ -81,7 +82,7 @@ impl<B: Backend> Backend for Patient<B> {
         B::with_local(f)
     }
 
-    fn inspect(condvars: &[Self::Condvar; 5], unlock: impl FnOnce() -> Unlock) {
-        B::inspect(condvars, unlock);
+    fn inspect(view: impl FnOnce() -> View) {
+        B::inspect(view);
     }
 }

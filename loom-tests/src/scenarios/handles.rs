@@ -203,7 +203,9 @@ fn invoke_all_keeps_input_order<B: Backend>(caller: Caller) {
 
 fn invoke_any_returns_a_success<B: Backend>(workers: usize) {
     let rig = Rig::<B>::new(pool(workers, workers, 1));
-    let found = rig.invoke_any([None, Some(1)].map(|result| rig.returning(result)));
+    let found = rig
+        .invoke_any([None, Some(1)].map(|result| rig.returning(result)))
+        .unwrap();
     assert_eq!(found, Some(1));
     assert_eq!(rig.finish_with_fates()[1], Fate::Ran);
 }
@@ -215,7 +217,7 @@ fn invoke_any_in_a_task_leaves_members_to_idle_workers<B: Backend>() {
     let hedge = rig.with(move |desk| {
         let members = [Some(answered.waiting()), None]
             .map(|slow| move || slow.map(|wait| wait()).is_none().then_some(1));
-        assert_eq!(desk.invoke_any(members), Some(1));
+        assert_eq!(desk.invoke_any(members).unwrap(), Some(1));
         answered.arrive();
     });
     assert_eq!(rig.submit(hedge).unwrap().join(), Status::Completed);
@@ -229,7 +231,7 @@ fn invoke_any_runs_a_member_whose_worker_was_taken<B: Backend>() {
     let (start, answer) = (started.arriving(), answered.arriving());
     let caller = rig.with(move |desk| {
         start();
-        assert_eq!(desk.invoke_any([desk.returning(Some(1))]), Some(1));
+        assert_eq!(desk.invoke_any([desk.returning(Some(1))]).unwrap(), Some(1));
         answer();
     });
     rig.execute(caller).unwrap();
@@ -244,7 +246,7 @@ fn invoke_any_against_shutdown_now<B: Backend>() {
     let stopper = rig.spawn("stopper", |desk| desk.stop(Stop::Now));
     let found = rig.invoke_any([None, Some(1)].map(|result| rig.returning(result)));
     stopper.join();
-    assert_eq!(found.is_some(), rig.finish_with_fates()[1] == Fate::Ran);
+    assert_eq!(found.is_ok(), rig.finish_with_fates()[1] == Fate::Ran);
 }
 
 fn a_dropped_map_cancels_its_window<B: Backend>() {
@@ -281,7 +283,7 @@ fn a_winner_frees_invoke_any_from_its_wait_for_room<B: Backend>() {
         }
         rig.returning(answer)
     });
-    assert_eq!(rig.invoke_any(members), Some(1));
+    assert_eq!(rig.invoke_any(members).unwrap(), Some(1));
     returned.arrive();
     assert!(rival.is_none_or(|rival| rival.join().is_ok()));
     assert_eq!(rig.finish_with_fates()[0], Fate::Ran);

@@ -28,7 +28,7 @@ pub fn all() -> Vec<Scenario> {
         OneFate: large clients_share_a_pool(clients in [3], workers in [5], capacity in [0, 2]);
         OneFate: large clients_share_a_pool(clients in [8], workers in [8], capacity in [2]);
 
-        PriorityOrder: small an_urgent_task_overtakes_the_workers_buffer();
+        InOrder: small an_urgent_task_overtakes_the_workers_buffer();
     }
 }
 

@@ -78,7 +78,7 @@ fn call<B: Backend>(desk: &Desk<B>, random: &mut Rng) {
         18 => {
             // Lazily, so that a member that is never submitted is never in the ledger.
             let answers = [None, Some(())].into_iter();
-            desk.invoke_any(answers.map(|answer| desk.returning(answer)));
+            _ = desk.invoke_any(answers.map(|answer| desk.returning(answer)));
         }
         19 | 20 => {
             let (core, max) = thread_limits(random);

@@ -19,9 +19,9 @@ pub fn all() -> Vec<Scenario> {
         ExactlyOnce: small an_item_is_evicted_or_received(capacity in 1..=2);
         ExactlyOnce: small the_last_of_two_senders_disconnects();
 
-        SenderOrder: small items_arrive_once_and_in_order(capacity in [0, 1, 2, usize::MAX], senders in [1], receivers in [1], items in [4]);
-        SenderOrder: small items_arrive_once_and_in_order(capacity in [2], senders in [2], receivers in [1], items in [4]);
-        SenderOrder: small batches_keep_their_order(capacity in 0..=2);
+        InOrder: small items_arrive_once_and_in_order(capacity in [0, 1, 2, usize::MAX], senders in [1], receivers in [1], items in [4]);
+        InOrder: small items_arrive_once_and_in_order(capacity in [2], senders in [2], receivers in [1], items in [4]);
+        InOrder: small batches_keep_their_order(capacity in 0..=2);
 
         CapacityBound: small racing_try_sends_fill_exactly_the_capacity(capacity in 0..=2);
         FullExact: small full_and_empty_are_exact_beside_the_fast_paths();

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
-use wakeproof::protocol::Count;
+use wakeproof::kernel::Count;
 
 use super::term::Term;
 
@@ -46,6 +46,12 @@ pub fn pick<T: Copy>(variable: Term, options: &[T]) -> T {
     options[(0..last).find(is_picked).unwrap_or(last)]
 }
 
+/// The formula that is true exactly when `test` is. It does not fork the caller's path, and its
+/// sums are those of the integers.
+pub fn formula(test: impl Fn() -> bool) -> Term {
+    explore(|| vec![Term::truth(test())]).0[0]
+}
+
 /// Whether no `+` or `-` has overflowed on this path.
 pub fn nothing_overflowed() -> Term {
     let tests = PATH.with_borrow_mut(|path| std::mem::take(&mut path.in_range));
@@ -54,9 +60,9 @@ pub fn nothing_overflowed() -> Term {
 }
 
 /// Runs `function` on every path, and gives each of its results as one term, with the number of
-/// paths. A path may return fewer results than others do, if the rest do not matter on it.
+/// paths. Results that a path leaves off the end are true on it.
 pub fn explore(mut function: impl FnMut() -> Vec<Term>) -> (Vec<Term>, usize) {
-    PATH.take();
+    let outer = PATH.take();
     let mut paths = 0;
     // For each open decision, the merged results of its true side once that is finished.
     let mut true_sides: Vec<Option<Vec<Term>>> = Vec::new();
@@ -71,6 +77,7 @@ pub fn explore(mut function: impl FnMut() -> Vec<Term>) -> (Vec<Term>, usize) {
             results = merge(test, true_side.expect("the true side came first"), results);
         }
         let Some((_, way)) = decisions.last_mut() else {
+            PATH.set(outer);
             return (results, paths);
         };
         *way = false;
@@ -79,18 +86,29 @@ pub fn explore(mut function: impl FnMut() -> Vec<Term>) -> (Vec<Term>, usize) {
     }
 }
 
-fn merge(test: Term, mut then: Vec<Term>, otherwise: Vec<Term>) -> Vec<Term> {
-    for (index, other) in otherwise.into_iter().enumerate() {
-        match then.get_mut(index) {
-            Some(term) => *term = test.if_else(*term, other),
-            None => then.push(other),
-        }
-    }
-    then
+fn merge(test: Term, mut then: Vec<Term>, mut otherwise: Vec<Term>) -> Vec<Term> {
+    let len = then.len().max(otherwise.len());
+    then.resize(len, Term::truth(true));
+    otherwise.resize(len, Term::truth(true));
+    let pairs = then.into_iter().zip(otherwise);
+    pairs.map(|(a, b)| test.if_else(a, b)).collect()
 }
 
 fn must_hold(test: Term) {
     PATH.with_borrow_mut(|path| path.in_range.push(test));
+}
+
+impl Symbol {
+    /// Becomes `value` if `test` holds, without forking.
+    pub fn set_if(&mut self, test: Term, value: Symbol) {
+        self.0 = test.if_else(value.0, self.0);
+    }
+}
+
+impl Default for Symbol {
+    fn default() -> Symbol {
+        Symbol::of(0)
+    }
 }
 
 impl Count for Symbol {
@@ -98,20 +116,8 @@ impl Count for Symbol {
         Symbol(Term::number(value))
     }
 
-    fn at_most(self, other: Symbol) -> Symbol {
-        Symbol(self.0.is_at_most(other.0).if_else(self.0, other.0))
-    }
-
-    fn at_least(self, other: Symbol) -> Symbol {
-        Symbol(self.0.is_at_most(other.0).if_else(other.0, self.0))
-    }
-
-    fn saturating_add(self, other: Symbol) -> Symbol {
-        Symbol(self.0.plus(other.0)).at_most(Symbol::of(u64::MAX))
-    }
-
-    fn saturating_sub(self, other: Symbol) -> Symbol {
-        Symbol(self.0.minus(other.0)).at_least(Symbol::of(0))
+    fn if_at_most(self, bound: Symbol, then: Symbol, otherwise: Symbol) -> Symbol {
+        Symbol(self.0.is_at_most(bound.0).if_else(then.0, otherwise.0))
     }
 }
 

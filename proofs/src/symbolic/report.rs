@@ -2,45 +2,34 @@
 
 use std::fmt::Write;
 
+use super::lemma::Lemma;
 use super::script::Surprise;
 use super::term::Term;
-use super::{Item, Lemma, Proof, steps};
 use crate::solver::Solver;
 
 /// Names the obligation and its step, and says what went wrong.
-pub fn explain(proof: &Proof, lemma: &Lemma, surprise: &Surprise, solver: &Solver) -> String {
-    let items = lemma.items.iter().enumerate();
-    let mut questions = items.filter(|(_, item)| !matches!(item, Item::Assume(..)));
-    let detail = match (questions.nth(surprise.index), surprise.answer.as_str()) {
-        (Some((position, &Item::Refute(_, when))), "sat") => {
-            counterexample(proof, lemma, position, when, solver).unwrap_or_else(|error| error)
+pub fn explain(lemma: &Lemma, surprise: &Surprise, solver: &Solver) -> String {
+    let obligation = surprise.index.checked_sub(lemma.witnesses.len());
+    let detail = match (obligation, surprise.answer.as_str()) {
+        (Some(index), "sat") => {
+            counterexample(lemma, lemma.obligations[index].1, solver).unwrap_or_else(|error| error)
         }
-        (Some((_, Item::Witness(..))), "unsat") => {
-            "It never does, so what was shown of that outcome is empty.".to_owned()
-        }
+        (None, "unsat") => "It never does, so what was shown of that outcome is empty.".to_owned(),
         (_, answer) => format!("The solver did not decide it. It said: {answer}"),
     };
-    let (name, subject, step) = (&surprise.name, proof.subject, lemma.step);
+    let (name, subject, step) = (&surprise.name, lemma.subject, lemma.step.name());
     format!("Not shown: {name}\nStep: {step}, in a {subject}\n{detail}")
 }
 
-fn counterexample(
-    proof: &Proof,
-    lemma: &Lemma,
-    position: usize,
-    when: Term,
-    solver: &Solver,
-) -> Result<String, String> {
-    let fields = &proof.unknowns.fields;
-    let earlier = lemma.items[..position].iter();
-    let mut script = proof.script(lemma, earlier.filter(|it| matches!(it, Item::Assume(..))));
-    script.assume("it is broken", when);
-    let inputs = Vec::from_iter(steps::inputs().filter(|input| script.mentions(input.variable)));
-    let variables = fields.iter().chain(&inputs).map(|field| field.variable);
+fn counterexample(lemma: &Lemma, holds: Term, solver: &Solver) -> Result<String, String> {
+    let (fields, inputs) = (&lemma.unknowns.0, &lemma.inputs);
+    let mut script = lemma.premises();
+    script.assume("it is broken", holds.negated());
+    let variables = fields.iter().chain(inputs).map(|field| field.variable);
     let terms = Vec::from_iter(lemma.after.iter().copied().chain(variables.clone()));
 
     // Small numbers are easier to read, so take the first of these bounds that has a solution.
-    let mut solutions = [3, 1 << 8, 1 << 16, u64::MAX].into_iter().map(|bound| {
+    let mut solutions = [7, 1 << 8, 1 << 16, u64::MAX].into_iter().map(|bound| {
         let mut script = script.clone();
         for variable in variables.clone() {
             script.assume("small", variable.is_at_most(Term::number(bound)));
@@ -54,17 +43,15 @@ fn counterexample(
 
     let mut text = String::from("Counterexample (fields left out are 0 or false):\n");
     for (input, &value) in inputs.iter().zip(chosen) {
-        writeln!(text, "  {:<26}{}", input.name, input.show(value)).unwrap();
+        writeln!(text, "  {:<32}{}", input.name, input.show(value)).unwrap();
     }
-    // A check within a stage stops the step, which then has no state after it.
-    let has_ended = !matches!(lemma.items.get(position + 1), Some(Item::Assume(..)));
     for ((field, &before), &after) in fields.iter().zip(before).zip(after) {
         let mut shown = field.show(before);
-        if has_ended && field.show(after) != shown {
+        if field.show(after) != shown {
             shown = format!("{shown} -> {}", field.show(after));
         }
-        if !field.is_transient() && shown != "0" && shown != "false" {
-            writeln!(text, "  {:<26}{shown}", field.name).unwrap();
+        if shown != "0" && shown != "false" {
+            writeln!(text, "  {:<32}{shown}", field.name).unwrap();
         }
     }
     Ok(text)

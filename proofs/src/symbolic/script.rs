@@ -67,10 +67,6 @@ impl Script {
         values.ok_or(format!("the solver gave no solution:\n{printed}"))
     }
 
-    pub fn mentions(&self, term: Term) -> bool {
-        self.defined.contains(&term)
-    }
-
     pub fn text(&self) -> &str {
         &self.text
     }

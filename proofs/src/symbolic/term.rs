@@ -70,12 +70,20 @@ impl Term {
 
     /// The sum in the integers, which does not wrap.
     pub fn plus(self, other: Term) -> Term {
-        Term::of(Node::Binary(Operator::Plus, self, other))
+        match (self.node(), other.node()) {
+            (_, Node::Number(0)) => self,
+            (Node::Number(0), _) => other,
+            _ => Term::of(Node::Binary(Operator::Plus, self, other)),
+        }
     }
 
     /// The difference in the integers, which may be negative.
     pub fn minus(self, other: Term) -> Term {
-        Term::of(Node::Binary(Operator::Minus, self, other))
+        match other.node() {
+            Node::Number(0) => self,
+            _ if self == other => Term::number(0),
+            _ => Term::of(Node::Binary(Operator::Minus, self, other)),
+        }
     }
 
     pub fn equals(self, other: Term) -> Term {

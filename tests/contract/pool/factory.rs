@@ -97,7 +97,7 @@ fn with_no_worker_the_task_comes_back_and_the_pool_recovers() {
         let refused = pool.submit(|| 7).unwrap_err();
         assert_eq!(refused.reason(), Reason::NoThread);
         assert_cancelled(pool.invoke_all([|| ()]).remove(0));
-        assert_eq!(pool.invoke_any([|| Some(1)]), None);
+        assert_cancelled(pool.invoke_any([|| Some(1)]));
         let stats = pool.stats();
         assert_eq!((stats.largest, stats.queued, stats.rejected), (0, 0, 3));
 

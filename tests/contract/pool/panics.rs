@@ -158,12 +158,14 @@ fn results_and_payloads_that_the_pool_drops_may_panic() {
 #[test]
 fn payloads_that_invoke_any_drops_may_panic() {
     fn race(pool: Client) -> Option<u8> {
-        pool.invoke_any([|| panic_any(bomb())])
+        let members: [fn() -> Option<u8>; 3] =
+            [|| panic_any(bomb()), || panic_any(bomb()), || Some(1)];
+        pool.invoke_any(members).unwrap()
     }
     watchdog(|| {
         let pool = Pool::fixed(1).unwrap();
-        assert_eq!(on_worker(&pool, race), None);
-        assert_eq!(race(pool.client()), None);
+        assert_eq!(on_worker(&pool, race), Some(1));
+        assert_eq!(race(pool.client()), Some(1));
         pool.wait_idle().unwrap();
         assert_eq!(pool.stats().panicked, 2);
     });

@@ -55,7 +55,8 @@ fn sets_lose_nothing_under_any_policy_inside_a_task_or_out() {
         let mapped: Result<Vec<_>, _> = pool.map(0..20, 5, |n| n).collect();
         assert_eq!(mapped.unwrap(), expected);
         assert_eq!(
-            pool.invoke_any((0..20).map(|n| move || (n == 19).then_some(n))),
+            pool.invoke_any((0..20).map(|n| move || (n == 19).then_some(n)))
+                .unwrap(),
             Some(19)
         );
     }
@@ -77,7 +78,7 @@ fn refused_members_are_cancelled() {
         pool.shutdown();
         assert_cancelled(pool.invoke_all([|| ()]).remove(0));
         assert_cancelled(pool.map([1], 1, |n| n).next().unwrap());
-        assert_eq!(pool.invoke_any(std::iter::repeat(|| Some(1))), None);
+        assert_cancelled(pool.invoke_any(std::iter::repeat(|| Some(1))));
     });
 }
 
@@ -89,7 +90,7 @@ fn shutdown_now_ends_every_waiting_set() {
         let any = blocked(move || first.invoke_any([|| Some(1)]));
         let all = blocked(move || second.invoke_all([|| 1; 3]));
         assert!(pool.shutdown_now().is_empty());
-        assert_eq!(any.join().unwrap(), None);
+        assert_cancelled(any.join().unwrap());
         let all = all.join().unwrap();
         assert!(matches!(
             all[..],
@@ -104,11 +105,13 @@ fn invoke_any_passes_over_none_and_panics() {
     watchdog(|| {
         let pool = Pool::fixed(2).unwrap();
         let failures = || -> [Member; 2] { [Box::new(|| None), Box::new(|| panic!("member"))] };
-        assert_eq!(pool.invoke_any(Vec::<Member>::new()), None);
-        assert_eq!(pool.invoke_any(failures()), None);
+        assert_eq!(pool.invoke_any(Vec::<Member>::new()).unwrap(), None);
+        let failed = pool.invoke_any(failures()).unwrap_err();
+        assert_eq!(failed.to_string(), "the task panicked: member");
         let winner: Member = Box::new(|| Some(7));
         assert_eq!(
-            pool.invoke_any(failures().into_iter().chain([winner])),
+            pool.invoke_any(failures().into_iter().chain([winner]))
+                .unwrap(),
             Some(7)
         );
     });
@@ -118,7 +121,10 @@ fn invoke_any_passes_over_none_and_panics() {
 fn invoke_any_stops_an_endless_input() {
     watchdog(|| {
         let tasks = (0..).map(|n| move || (n == 50).then_some(n));
-        assert_eq!(single(2, OnFull::Block).invoke_any(tasks), Some(50));
+        assert_eq!(
+            single(2, OnFull::Block).invoke_any(tasks).unwrap(),
+            Some(50)
+        );
     });
 }
 
@@ -151,7 +157,8 @@ fn invoke_any_cancels_the_rest_without_waiting() {
             None
         });
         assert_eq!(
-            pool.invoke_any(members.into_iter().chain(then_open)),
+            pool.invoke_any(members.into_iter().chain(then_open))
+                .unwrap(),
             Some(1)
         );
         stuck.open();
@@ -219,7 +226,7 @@ fn invoke_any_stops_waiting_for_room_once_it_has_an_answer() {
         });
         eventually("the room is gone", || pool.stats().capacity == Some(0));
         first.open();
-        assert_eq!(racer.join().unwrap(), Some(7));
+        assert_eq!(racer.join().unwrap().unwrap(), Some(7));
         unrelated.open();
     });
 }

@@ -1,0 +1,284 @@
+//! The three steps that change the counts: a round, a fast put and a fast take.
+
+use super::{Call, Count, Counts, Limits, Outcome, Outlet, Phase, Place, Role};
+use super::{Store, WaitList, Waiter};
+
+/// [`Counts`] that only this module can change.
+#[derive(Debug)]
+pub struct IntakeCounts<C>(Counts<C>);
+
+/// An [`Outlet`] that only this module can change.
+#[derive(Debug, Default)]
+pub struct OutletCounts<C>(Outlet<C>);
+
+/// What a section works on.
+pub(super) struct Section<'a, C, S, L> {
+    pub(super) counts: &'a mut Counts<C>,
+    pub(super) store: &'a mut S,
+    pub(super) list: &'a mut L,
+    pub(super) waiter: &'a mut Waiter<C>,
+}
+
+/// Runs one section, under both locks.
+///
+/// A waiter is uncounted first, and looks before it asks for the time. So a timeout never swallows
+/// a wakeup, and `settle` passes on the wakeup of a waiter that leaves empty-handed.
+#[inline]
+pub fn round<C: Count>(
+    IntakeCounts(counts): &mut IntakeCounts<C>,
+    OutletCounts(outlet): &mut OutletCounts<C>,
+    (store, list): (&mut impl Store<C>, &mut impl WaitList<C>),
+    (call, waiter): (&mut Call<C>, &mut Waiter<C>),
+) -> Outcome {
+    counts.queued.outlet = outlet.len;
+    let mut section = Section {
+        counts,
+        store,
+        list,
+        waiter,
+    };
+    section.resume();
+    let outcome = section.run(call);
+    section.suspend(outcome);
+    *outlet = section.settle();
+    outcome
+}
+
+impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
+    /// Uncounts a caller that is back from a wait, whatever ended it. A new one gets its id.
+    fn resume(&mut self) {
+        let Some(role) = self.waiter.role else {
+            self.waiter.id = self.counts.calls;
+            return self.counts.calls += C::of(1);
+        };
+        let was_asleep = self.list.remove(role, self.waiter.id);
+        match self.counts.waiters.get_mut(role as usize) {
+            Some(waiters) if was_asleep => waiters.asleep -= C::of(1),
+            Some(waiters) => waiters.awake -= C::of(1),
+            None => {}
+        }
+    }
+
+    #[inline]
+    fn run(&mut self, call: &mut Call<C>) -> Outcome {
+        match call {
+            Call::Send(left) => self.send(left),
+            Call::ForceSend => self.force_send(),
+            Call::Receive(limit) => self.receive(*limit),
+            Call::Close => self.advance_to(Phase::Closed),
+            Call::Submit(task) => self.submit(*task),
+            Call::Grow(task) => self.grow(*task),
+            Call::StartCore => self.begin_spawn(),
+            Call::CatchUp => self.catch_up(),
+            Call::Spawned(task) => self.spawned(*task),
+            Call::SpawnFailed(task) => self.spawn_failed(*task),
+            Call::Remove => self.remove(),
+            Call::Finish => {
+                *call = Call::Seek;
+                self.finish()
+            }
+            Call::Seek => self.seek(),
+            Call::Resize(core, max) => self.resize(*core, *max),
+            Call::ShutDown => self.advance_to(Phase::Draining),
+            Call::WaitIdle(mark) => self.wait_idle(mark),
+            Call::Join => self.join(),
+            Call::SetCapacity(capacity) => {
+                self.counts.limits.capacity = *capacity;
+                Outcome::Done
+            }
+            Call::Abort => self.abort(),
+            Call::Look => {
+                self.reclaim_offer();
+                Outcome::Done
+            }
+        }
+    }
+
+    /// Counts a caller that will wait. That is before the locks are released, so no later `settle`
+    /// can miss it.
+    fn suspend(&mut self, outcome: Outcome) {
+        let Outcome::Wait(role) = outcome else {
+            return self.waiter.role = None;
+        };
+        self.waiter.role = Some(role);
+        let is_asleep = self.list.add(role, self.waiter.id);
+        match self.counts.waiters.get_mut(role as usize) {
+            Some(waiters) if is_asleep => waiters.asleep += C::of(1),
+            Some(waiters) => waiters.awake += C::of(1),
+            None => {}
+        }
+    }
+
+    /// Ends every round. From the counts alone it wakes whoever could now go on, and works out what
+    /// the fast paths may do before anyone else has to be woken.
+    #[inline]
+    fn settle(&mut self) -> Outlet<C> {
+        let (none, all) = (C::of(0), C::all());
+        let (load, limit) = (self.counts.load(), self.counts.limit());
+        if load.is_zero() {
+            self.close_if_drained();
+            self.counts.drained = self.counts.accepted;
+            self.list.wake_through(Role::Idle, all); // IdleWoken.
+        }
+        if self.counts.is_terminated() {
+            self.list.wake_through(Role::Done, all); // DoneWoken.
+        }
+        self.wake_stranded_offerers();
+
+        // ReceiversWoken, SendersWoken. No room will come at a rendezvous, where senders must offer.
+        let items = self.counts.queued.total() + self.counts.offers;
+        let excess = self.counts.threads.capped_sub(self.counts.limits.max);
+        let (receivers, senders) = match self.counts.phase {
+            Phase::Open => (items + excess, limit.if_zero(all, limit.capped_sub(load))),
+            Phase::Draining => (items + excess, all),
+            Phase::Closed => (all, all),
+        };
+        let mut puts = match self.counts.phase {
+            Phase::Open => self.counts.admissible_load().capped_sub(load),
+            Phase::Draining | Phase::Closed => none,
+        };
+        for role in [Role::Receiver, Role::ReceiverFuture] {
+            let (asleep, spare) = self.keep_awake(role, receivers);
+            puts = asleep.if_zero(puts, puts.at_most(spare));
+        }
+        let mut takes =
+            (excess + self.counts.queued.urgent).if_zero(self.counts.queued.outlet, none);
+        for role in [Role::Sender, Role::SenderFuture] {
+            takes = self.keep_awake(role, senders).0.if_zero(takes, none);
+        }
+
+        let counts = &mut *self.counts;
+        counts.allowance = puts;
+        counts.known_empty = counts.known_empty && counts.phase == Phase::Open && items.is_zero();
+        Outlet {
+            len: counts.queued.outlet,
+            allowance: takes,
+        }
+    }
+
+    /// Wakes sleepers in `role` until `wanted` waiters are awake, or all are. Gives how many still
+    /// sleep, and how many more than `wanted` are awake.
+    #[inline]
+    pub(super) fn keep_awake(&mut self, role: Role, wanted: C) -> (C, C) {
+        let waiters = &mut self.counts.waiters[role as usize];
+        let woken = wanted.capped_sub(waiters.awake).at_most(waiters.asleep);
+        waiters.asleep -= woken;
+        waiters.awake += woken;
+        self.list.wake(role, woken);
+        (waiters.asleep, waiters.awake.capped_sub(wanted))
+    }
+
+    /// Waits in `role`, or in its form for futures, if the caller has time.
+    pub(super) fn wait_as(&mut self, role: Role) -> Outcome {
+        match role {
+            _ if !self.list.has_time() => Outcome::Declined,
+            Role::Receiver if self.waiter.is_future => Outcome::Wait(Role::ReceiverFuture),
+            Role::Sender if self.waiter.is_future => Outcome::Wait(Role::SenderFuture),
+            role => Outcome::Wait(role),
+        }
+    }
+
+    /// Queues `count` of the caller's items.
+    pub(super) fn accept(&mut self, place: Place, count: C) {
+        self.store.push(place, count, self.counts.accepted);
+        *self.counts.queued.at(place) += count;
+        self.counts.accepted += count;
+    }
+
+    /// Gives the caller up to `most` items from `place`, and says how many. Nothing leaves the
+    /// front of the intake: it becomes the outlet first, so the outlet must be empty.
+    pub(super) fn take(&mut self, mut place: Place, most: C) -> C {
+        let queued = &mut self.counts.queued;
+        if place == Place::Intake {
+            self.store.swap();
+            (queued.outlet, queued.intake, place) = (queued.intake, queued.outlet, Place::Outlet);
+        }
+        let count = queued.at(place).at_most(most);
+        *queued.at(place) -= count;
+        self.store.pop(place, count);
+        count
+    }
+
+    fn advance_to(&mut self, phase: Phase) -> Outcome {
+        if self.counts.phase >= phase {
+            return Outcome::Declined;
+        }
+        self.counts.phase = phase;
+        Outcome::Done
+    }
+
+    fn abort(&mut self) -> Outcome {
+        for place in Place::IN_ORDER {
+            let count = self.take(place, C::all());
+            self.counts.removed += count;
+        }
+        self.advance_to(Phase::Closed)
+    }
+}
+
+impl<C: Count> IntakeCounts<C> {
+    /// Those of a new monitor: open and empty, with no threads.
+    pub fn new(limits: Limits<C>) -> Self
+    where
+        C: Default,
+    {
+        let mut counts = Counts {
+            limits,
+            ..Counts::default()
+        };
+        counts.allowance = counts.admissible_load();
+        IntakeCounts(counts)
+    }
+
+    /// The fast put, under the intake lock alone: all of `count` items, or none. If it gives their
+    /// first number, the caller must push them to the intake.
+    #[inline]
+    pub fn put_fast(&mut self, count: C) -> Option<C> {
+        let counts = &mut self.0;
+        if counts.allowance < count {
+            return None;
+        }
+        let number = counts.accepted;
+        counts.allowance -= count;
+        counts.accepted += count;
+        counts.queued.intake += count;
+        counts.known_empty = false;
+        Some(number)
+    }
+}
+
+impl<C: Count> OutletCounts<C> {
+    /// The fast take, under the outlet lock alone: all of `count` items, or none. If it is true, the
+    /// caller must pop them. In a pool only a busy worker may call it, which then stays busy.
+    #[inline]
+    pub fn take_fast(&mut self, count: C) -> bool {
+        let is_granted = count <= self.0.allowance;
+        if is_granted {
+            self.0.allowance -= count;
+            self.0.len -= count;
+        }
+        is_granted
+    }
+}
+
+/// Anyone may read the counts, and the proof starts from counts of its own choosing.
+macro_rules! read_only {
+    ($wrapper:ident, $counts:ident) => {
+        impl<C> std::ops::Deref for $wrapper<C> {
+            type Target = $counts<C>;
+
+            fn deref(&self) -> &$counts<C> {
+                &self.0
+            }
+        }
+
+        impl<C> From<$counts<C>> for $wrapper<C> {
+            fn from(counts: $counts<C>) -> Self {
+                $wrapper(counts)
+            }
+        }
+    };
+}
+
+read_only!(IntakeCounts, Counts);
+read_only!(OutletCounts, Outlet);

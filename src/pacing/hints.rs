@@ -1,0 +1,136 @@
+//! What a monitor's pausing threads watch, and for how long they pause.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+use super::batch::BatchTuner;
+use crate::kernel::{Backend, Counts, Outlet, Pacing, Pause, Phase, Role};
+
+/// Guesses that a pause can end, read with no lock. A wrong one makes a pause shorter or longer, and
+/// nothing else: every decision is still taken under the locks.
+#[derive(Default)]
+pub(crate) struct Hints {
+    items: Hint,
+    room: Hint,
+    /// The low bits of `accepted` at a rendezvous. They change when an offer is taken.
+    accepted: AtomicU32,
+}
+
+#[derive(Default)]
+struct Hint(AtomicBool);
+
+impl Hint {
+    #[inline]
+    fn get(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
+    /// Writes only a change, so that readers keep their copy of the cache line.
+    #[inline]
+    fn set(&self, value: bool) {
+        if self.get() != value {
+            self.0.store(value, Relaxed);
+        }
+    }
+}
+
+/// How much of the backend's patience one call has used.
+#[derive(Default)]
+pub(crate) struct Pauses {
+    round: u32,
+    /// How many items had been accepted at its last look.
+    accepted: u64,
+    retries: u8,
+}
+
+const MAX_RETRIES: u8 = 8;
+/// So many items in one pause show a sender and a receiver running side by side.
+const BRISK: u64 = 4;
+
+impl Pacing for Hints {
+    type Tuner = BatchTuner;
+    type Patience = Pauses;
+
+    #[inline]
+    fn new(capacity: u64) -> (Self, BatchTuner) {
+        (Hints::default(), BatchTuner::new(capacity))
+    }
+
+    #[inline]
+    fn after_put(&self) {
+        self.items.set(true);
+    }
+
+    #[inline]
+    fn after_round(&self, tuner: &mut BatchTuner, counts: &Counts<u64>, batch: u64, waited: bool) {
+        if batch > 0 && counts.queued.intake == 0 {
+            tuner.note_swap(batch, waited);
+        }
+        let is_ending = counts.phase != Phase::Open;
+        let has_items = counts.queued.total() + counts.offers > 0;
+        self.items.set(has_items || is_ending);
+        self.room.set(counts.load() < counts.limit() || is_ending);
+        if counts.limit() == 0 {
+            self.accepted.store(counts.accepted as u32, Relaxed);
+        }
+    }
+
+    #[inline]
+    fn expects_room(&self, counts: &Counts<u64>, count: u64) -> bool {
+        let (load, limit) = (counts.load(), counts.limit());
+        let is_staffed = counts.threads >= counts.limits.max;
+        let is_full = count <= limit && load > limit - count;
+        let expects = counts.phase == Phase::Open && is_staffed && is_full;
+        if expects {
+            self.room.set(false);
+        }
+        expects
+    }
+
+    fn linger<B: Backend>(&self) -> bool {
+        B::linger(&|| self.room.get())
+    }
+
+    #[inline]
+    fn spins_to_gather<B: Backend>(tuner: &mut BatchTuner, outlet: &Outlet<u64>) -> Option<u32> {
+        // With items in the outlet, the fast take failed because someone is waiting for this round.
+        tuner.spins::<B>().filter(|_| outlet.len == 0)
+    }
+
+    /// A thread that keeps losing items or room to its rivals stays awake for longer: asleep, it
+    /// would cost the winners a system call at once.
+    #[inline]
+    fn will_pause<B: Backend>(pauses: &mut Pauses, accepted: u64) -> bool {
+        if pauses.round > 1 && accepted - pauses.accepted >= BRISK && pauses.retries < MAX_RETRIES {
+            (pauses.round, pauses.retries) = (1, pauses.retries + 1);
+        }
+        pauses.accepted = accepted;
+        let will_pause = pauses.round < B::patience();
+        if !will_pause {
+            *pauses = Pauses::default();
+        }
+        will_pause
+    }
+
+    fn pause<B: Backend>(&self, pauses: &mut Pauses, role: Role, counts: &dyn Fn() -> Counts<u64>) {
+        // Only receivers and rendezvous senders spin first, in round 0. Other senders have already
+        // spun on the fast path, and `wait_idle` and `join` wait far longer than a spin lasts.
+        let spins = matches!(role, Role::Receiver | Role::Offerer | Role::TryOfferer);
+        let accepted = pauses.accepted;
+        pauses.round = B::pause(Pause {
+            round: pauses.round.max(u32::from(!spins)),
+            is_ready: &|| match role {
+                Role::Receiver => self.items.get(),
+                Role::Offerer | Role::TryOfferer => self.accepted.load(Relaxed) != accepted as u32,
+                // Fast takes make room and end tasks unseen, so the rest look after every pause.
+                _ => true,
+            },
+            has_stalled: &|| has_stalled(&counts(), role, accepted),
+        });
+    }
+}
+
+/// Whether a long pause, which began when `accepted` had that value, held the other threads up.
+fn has_stalled(counts: &Counts<u64>, role: Role, accepted: u64) -> bool {
+    let workers_have_work = role == Role::Sender && counts.waiting(Role::Receiver) == 0;
+    !workers_have_work && counts.accepted - accepted <= 2 * counts.limit().clamp(16, 2048)
+}

@@ -1,0 +1,81 @@
+//! The timers that have not ended, and when each is next due. It has no lock and no clock.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+use std::time::Duration;
+
+/// When a timer is due, and which it is. Timers due together keep the order they were made in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TimerKey {
+    /// A reading of the backend's clock, or `Duration::MAX` for never.
+    pub due: Duration,
+    /// Later timers have higher ids.
+    pub id: u64,
+}
+
+/// Each timer holds a `T`. It is *armed* until it is due, and again if it is set for another run.
+#[derive(Clone, Debug)]
+pub struct TimerHeap<T> {
+    timers: BTreeMap<u64, (T, Option<Duration>)>,
+    /// A key for each armed timer, among those of timers that have ended since.
+    order: BinaryHeap<Reverse<TimerKey>>,
+    /// So few dead keys are not worth a sweep.
+    tolerated_keys: usize,
+}
+
+impl<T> TimerHeap<T> {
+    /// An empty heap, which sweeps once it has room for so many keys more than it needs.
+    pub fn new(tolerated_keys: usize) -> Self {
+        TimerHeap {
+            timers: BTreeMap::new(),
+            order: BinaryHeap::new(),
+            tolerated_keys,
+        }
+    }
+
+    /// Adds a timer, which is not yet armed.
+    pub fn insert(&mut self, id: u64, timer: T) {
+        self.timers.insert(id, (timer, None));
+    }
+
+    /// Arms a timer that is not armed. True if it is now the first, so the sleeper must be woken.
+    pub fn arm(&mut self, key: TimerKey) -> bool {
+        let Some((_, armed)) = self.timers.get_mut(&key.id) else {
+            return false;
+        };
+        *armed = Some(key.due);
+        let is_first = self.order.peek().is_none_or(|first| key < first.0);
+        self.order.push(Reverse(key));
+        is_first
+    }
+
+    /// Forgets a timer that has ended.
+    pub fn remove(&mut self, id: u64) -> Option<T> {
+        let (timer, _) = self.timers.remove(&id)?;
+        // Rebuilding both sweeps the dead keys and gives memory back, in amortised constant time.
+        if self.order.capacity() > 4 * self.timers.len() + self.tolerated_keys {
+            let key = |(&id, (_, due)): (_, &(_, Option<_>))| Some(TimerKey { due: (*due)?, id });
+            self.order = self.timers.iter().filter_map(key).map(Reverse).collect();
+        }
+        Some(timer)
+    }
+
+    /// When the sleeper must look again. No armed timer is due before that.
+    pub fn next_due(&self) -> Option<Duration> {
+        self.order.peek().map(|first| first.0.due)
+    }
+
+    /// Once `next_due` has come: disarms that timer and gives it, unless it has ended.
+    pub fn pop(&mut self) -> Option<&T> {
+        let Reverse(key) = self.order.pop()?;
+        let (timer, armed) = self.timers.get_mut(&key.id)?;
+        *armed = None;
+        Some(timer)
+    }
+
+    /// The oldest timer whose id is at least `id`, armed or not.
+    pub fn first_from(&self, id: u64) -> Option<(u64, &T)> {
+        let (&id, (timer, _)) = self.timers.range(id..).next()?;
+        Some((id, timer))
+    }
+}

@@ -85,6 +85,7 @@ pub use task::{JoinError, Status};
 pub mod generic {
     pub use crate::pool::{Builder, Client, Pool, Task, cancel_requested};
     pub use crate::queue::{IntoIter, Iter, Receiver, Sender, TryIter, bounded, unbounded};
+    pub use crate::queue::{RecvFuture, SendFuture};
     pub use crate::task::Handle;
 }
 
@@ -124,6 +125,10 @@ pub type Iter<'a, T> = generic::Iter<'a, T, Std>;
 pub type TryIter<'a, T> = generic::TryIter<'a, T, Std>;
 /// A blocking iterator that owns its receiver. See [`generic::IntoIter`].
 pub type IntoIter<T> = generic::IntoIter<T, Std>;
+/// The future of [`generic::Sender::send_async`].
+pub type SendFuture<'a, T> = generic::SendFuture<'a, T, Std>;
+/// The future of [`generic::Receiver::recv_async`].
+pub type RecvFuture<'a, T> = generic::RecvFuture<'a, T, Std>;
 /// The owner of a worker pool. See [`generic::Pool`]; most of its calls are on [`generic::Client`].
 pub type Pool<R = Job> = generic::Pool<R, Std>;
 /// What other threads and tasks hold of a pool. Its calls are on [`generic::Client`].

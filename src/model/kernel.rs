@@ -13,6 +13,10 @@ pub type Iter<'a, T> = generic::Iter<'a, T, Model>;
 pub type TryIter<'a, T> = generic::TryIter<'a, T, Model>;
 /// [`crate::IntoIter`] inside a check.
 pub type IntoIter<T> = generic::IntoIter<T, Model>;
+/// [`crate::SendFuture`] inside a check.
+pub type SendFuture<'a, T> = generic::SendFuture<'a, T, Model>;
+/// [`crate::RecvFuture`] inside a check.
+pub type RecvFuture<'a, T> = generic::RecvFuture<'a, T, Model>;
 /// [`crate::Pool`] inside a check.
 ///
 /// ```

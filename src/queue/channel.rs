@@ -12,7 +12,7 @@ use crate::kernel::{discard, discard_payload};
 use crate::pacing::Hints;
 
 pub(super) struct Channel<T, B: Backend> {
-    monitor: Monitor<QueueState<T>, B>,
+    pub(super) monitor: Monitor<QueueState<T>, B>,
 }
 
 impl<T, B: Backend> Channel<T, B> {
@@ -28,7 +28,7 @@ impl<T, B: Backend> Channel<T, B> {
     }
 
     #[inline]
-    fn send_fast(&self, item: T, deadline: Deadline) -> Result<(), T> {
+    pub(super) fn send_fast(&self, item: T, deadline: Deadline) -> Result<(), T> {
         let push = |item, intake: &mut Vec<T>, _| buffer::push(intake, || item);
         self.monitor.put_fast((1, item), deadline, push)
     }

@@ -4,16 +4,19 @@
 
 mod channel;
 mod error;
+mod future;
 mod iter;
 mod receiver;
 mod sender;
 mod store;
+mod waiting;
 
 use std::sync::Arc;
 
 pub use error::{
     RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError,
 };
+pub use future::{RecvFuture, SendFuture};
 pub use iter::{IntoIter, Iter, TryIter};
 pub use receiver::Receiver;
 pub use sender::Sender;

@@ -7,6 +7,8 @@ mod backends;
 mod edges;
 mod field;
 mod traits;
+#[cfg(target_os = "linux")]
+mod wakeups;
 
 mod queue {
     mod calls;
@@ -19,11 +21,13 @@ mod queue {
 mod pool {
     mod building;
     mod control;
+    mod defaults;
     mod factory;
     mod handles;
     mod panics;
     mod sets;
     mod shutdown;
+    mod stack;
     mod stats;
     mod submitting;
     mod timers;

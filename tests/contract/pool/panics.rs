@@ -167,7 +167,7 @@ fn payloads_that_invoke_any_drops_may_panic() {
         assert_eq!(on_worker(&pool, race), Some(1));
         assert_eq!(race(pool.client()), Some(1));
         pool.wait_idle().unwrap();
-        assert_eq!(pool.stats().panicked, 2);
+        assert_eq!(pool.stats().panicked, 4);
     });
 }
 

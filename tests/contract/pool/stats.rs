@@ -79,7 +79,7 @@ fn children_run_by_their_parent_are_counted() {
             pool.submit(|| ()).unwrap().join().unwrap();
         });
         pool.wait_idle().unwrap();
-        assert_eq!(totals(&pool), [3, 1, 0, 0, 1]);
+        assert_eq!(totals(&pool), [3, 1, 0, 0, 0]);
     });
 }
 

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use std::cmp::Reverse;
+use std::panic::resume_unwind;
 use std::thread;
 use std::time::{Duration, Instant};
 use wakeproof::{Builder, Client, Handle, OnFull, Pool, Reason, Request, Status};
@@ -186,8 +187,11 @@ fn a_worker_waits_a_finite_time_but_never_forever() {
             let start = Instant::now();
             let refused = pool.task().max_wait(BRIEF).execute(|| ()).unwrap_err();
             assert!(refused.reason() == Reason::Full && start.elapsed() >= BRIEF);
-            let in_place = pool.task().max_wait(Duration::MAX).submit(|| ()).unwrap();
-            assert_eq!(in_place.status(), Status::Completed);
+            let subtask = pool.task().max_wait(Duration::MAX).submit(|| ()).unwrap();
+            assert_eq!(
+                (subtask.status(), pool.stats().queued),
+                (Status::Pending, 1)
+            );
         });
     });
 }
@@ -207,28 +211,29 @@ fn a_worker_of_another_pool_blocks_like_any_thread() {
     });
 }
 
+/// Each round nests equally deep, so the panics have given the stack's budget back.
 #[test]
-fn caller_runs_nests_64_deep_and_recovers_from_panics() {
+fn caller_runs_nests_while_the_stack_has_room_and_then_queues() {
     fn descend(pool: Client, runs: Log<()>) {
         let inner = pool.clone();
         let nested = pool.execute(move || {
             runs.push(());
             descend(inner, runs);
-            panic!("on the way out");
+            resume_unwind(Box::new("on the way out"));
         });
-        assert!(
-            nested
-                .err()
-                .is_none_or(|refused| refused.reason() == Reason::Full)
-        );
+        nested.unwrap();
     }
     watchdog(|| {
         let (pool, gate) = busy(0, OnFull::CallerRuns);
-        for _ in 0..2 {
+        let depths = [1, 2].map(|round| {
             let runs = Log::new();
             descend(pool.client(), runs.clone());
-            assert_eq!(runs.count(), 64);
-        }
+            assert_eq!((pool.stats().queued, pool.stats().rejected), (round, 0));
+            runs.count()
+        });
+        assert!(depths[0] > 8 && depths[0] == depths[1], "{depths:?}");
+        assert_eq!(pool.stats().panicked, 2 * depths[0] as u64);
+        assert_eq!(pool.shutdown_now().len(), 2);
         gate.open();
     });
 }

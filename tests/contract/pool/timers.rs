@@ -92,13 +92,14 @@ fn a_waiting_timer_takes_no_capacity_and_cancel_drops_it() {
 }
 
 #[test]
-fn a_due_timer_waits_for_room_under_every_policy() {
+fn a_due_timer_passes_the_capacity_under_every_policy() {
     watchdog(|| {
         for policy in policies() {
             let (pool, gate) = busy(1, policy);
             let queued = pool.submit(|| ()).unwrap();
             let timer = pool.schedule(Duration::ZERO, thread_name).unwrap();
-            assert!(!timer.wait_timeout(BRIEF));
+            eventually("it is queued", || pool.stats().queued == 2);
+            assert_eq!(timer.status(), Status::Pending);
             gate.open();
             queued.join().unwrap();
             assert_eq!(timer.join().unwrap(), "wakeproof-0");
@@ -107,16 +108,18 @@ fn a_due_timer_waits_for_room_under_every_policy() {
 }
 
 #[test]
-fn a_timer_waiting_for_room_can_be_cancelled_or_shut_out() {
+fn a_timer_past_the_capacity_can_be_cancelled_and_outlasts_a_shutdown() {
     watchdog(|| {
         let (pool, gate) = busy(0, OnFull::Block);
-        let [cancelled, shut_out] = [(); 2].map(|()| pool.schedule(Duration::ZERO, || ()).unwrap());
-        assert!(!cancelled.wait_timeout(BRIEF) && cancelled.cancel());
+        let [cancelled, kept] = [(); 2].map(|()| pool.schedule(Duration::ZERO, || ()).unwrap());
+        eventually("both are queued", || pool.stats().queued == 2);
+        assert!(cancelled.cancel());
         pool.shutdown();
-        assert_cancelled(shut_out.join());
+        assert_eq!((kept.status(), pool.stats().queued), (Status::Pending, 1));
         gate.open();
+        kept.join().unwrap();
         pool.join().unwrap();
-        assert_eq!((pool.stats().completed, pool.stats().cancelled), (1, 2));
+        assert_eq!((pool.stats().completed, pool.stats().cancelled), (2, 1));
     });
 }
 
@@ -225,19 +228,21 @@ fn a_periodic_task_ends_once_its_run_in_progress_returns() {
     });
 }
 
-/// The timer thread holds this one, and is asleep until there is room.
 #[test]
-fn shutdown_cancels_a_due_timer_before_it_returns() {
+fn when_shutdown_returns_a_due_timer_is_either_queued_or_cancelled() {
     watchdog(|| {
         for round in 0..200 {
             let (pool, gate) = busy(0, OnFull::Block);
-            let due = pool.schedule(Duration::ZERO, || ()).unwrap();
+            let due = pool.schedule(Duration::from_micros(100), || ()).unwrap();
             // Any moment will do. These waits spread the rounds over the timer thread's steps.
             assert!(!due.wait_timeout(Duration::from_micros(round)));
             pool.shutdown();
-            assert_eq!(due.status(), Status::Cancelled);
-            assert_eq!((pool.stats().cancelled, pool.stats().rejected), (1, 0));
+            let (status, stats) = (due.status(), pool.stats());
+            let found = (status, stats.queued, stats.cancelled, stats.rejected);
+            let allowed = [(Status::Pending, 1, 0, 0), (Status::Cancelled, 0, 1, 0)];
+            assert!(allowed.contains(&found), "{found:?}");
             gate.open();
+            assert_eq!(due.join().is_ok(), status == Status::Pending);
         }
     });
 }

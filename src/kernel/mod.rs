@@ -22,7 +22,7 @@
 //! this very code, and is not a stable interface. Read the modules in this order.
 
 #![forbid(unsafe_code)]
-#![allow(clippy::disallowed_types)]
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod protocol;
 
@@ -38,6 +38,7 @@ mod backend;
 mod deadline;
 mod flag;
 mod local;
+mod lock;
 mod mutex;
 mod pacing;
 mod unwind;

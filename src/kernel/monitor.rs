@@ -4,13 +4,13 @@
 //! dropped under either.
 
 use std::collections::VecDeque;
-use std::mem;
+use std::mem::{self, MaybeUninit};
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Duration;
 
+use super::lock::{Held, Lock};
 use super::wait_list::{Listing, Sleepers};
-use super::{Backend, Call, Counts, Deadline, Flag, Guard, IntakeCounts, Limits, Mutex, Outcome};
+use super::{Backend, Call, Counts, Deadline, Flag, IntakeCounts, Limits, Outcome};
 use super::{OutletCounts, Pacing, Parker, Queued, Role, Store, View, Waiter, round};
 
 /// What a queue or a pool keeps under the intake lock, besides the counts and the buffer.
@@ -37,7 +37,9 @@ pub(crate) struct Contents<'a, E: Extra, H> {
 
 impl<E: Extra, H> Contents<'_, E, H> {
     /// [`Store::swap`]. The outlet is empty, so the conversions move no item.
+    #[inline]
     pub(crate) fn swap_buffers(&mut self) {
+        self.outlet.clear();
         let emptied = Vec::from(mem::take(self.outlet));
         *self.outlet = mem::replace(self.intake, emptied).into();
     }
@@ -47,15 +49,12 @@ impl<E: Extra, H> Contents<'_, E, H> {
 pub(crate) struct Monitor<E: Extra, B: Backend, P: Pacing> {
     /// A copy of [`Counts::known_empty`] that can be read with no lock.
     known_empty: Flag<B>,
-    outlet: Mutex<OutletHalf<E, B, P>, B>,
+    outlet: Lock<OutletHalf<E, B, P>, B>,
     /// Senders and receivers keep to cache lines of their own.
-    next_line: [NextLine; 0],
+    gap: [MaybeUninit<u8>; 64],
     pacing: P,
-    intake: Mutex<IntakeHalf<E>, B>,
+    intake: Lock<IntakeHalf<E>, B>,
 }
-
-#[repr(align(128))]
-struct NextLine;
 
 struct OutletHalf<E: Extra, B: Backend, P: Pacing> {
     counts: OutletCounts<u64>,
@@ -77,7 +76,7 @@ struct IntakeHalf<E: Extra> {
 /// A caller that holds the outlet lock. It can make a fast take, or go on to a round.
 pub(crate) struct Entry<'a, E: Extra, B: Backend, P: Pacing> {
     monitor: &'a Monitor<E, B, P>,
-    outlet: Guard<'a, OutletHalf<E, B, P>, B>,
+    outlet: Held<'a, OutletHalf<E, B, P>, B>,
 }
 
 impl<E: Extra, B: Backend, P: Pacing> Monitor<E, B, P> {
@@ -92,16 +91,16 @@ impl<E: Extra, B: Backend, P: Pacing> Monitor<E, B, P> {
         }
         Monitor {
             known_empty: Flag::new(),
-            outlet: Mutex::new(OutletHalf {
+            outlet: Lock::new(OutletHalf {
                 counts: OutletCounts::default(),
                 buffer: VecDeque::new(),
                 extra: E::Outlet::default(),
                 tuner,
                 parkers,
             }),
-            next_line: [],
+            gap: [MaybeUninit::uninit(); 64],
             pacing,
-            intake: Mutex::new(IntakeHalf {
+            intake: Lock::new(IntakeHalf {
                 buffer: Vec::new(),
                 counts: IntakeCounts::new(limits),
                 sleepers,
@@ -158,6 +157,16 @@ impl<E: Extra, B: Backend, P: Pacing> Monitor<E, B, P> {
         look(&intake.counts, &mut intake.extra)
     }
 
+    /// Under both locks, with no round: reads the exact counts.
+    #[inline]
+    pub(crate) fn look<R>(&self, look: impl FnOnce(&Counts<u64>, &mut E) -> R) -> R {
+        let outlet = self.outlet.lock();
+        self.with_intake(|&(mut counts), extra| {
+            counts.queued.outlet = outlet.counts.len;
+            look(&counts, extra)
+        })
+    }
+
     /// Before the intake is unlocked, so that the copy changes in the order that the counts do.
     #[inline]
     fn publish(&self, was_known_empty: bool, counts: &Counts<u64>) {
@@ -201,8 +210,7 @@ impl<E: Extra, B: Backend, P: Pacing> Entry<'_, E, B, P> {
         for<'a> Contents<'a, E, H>: Store<u64>,
     {
         let caller = (&mut call, &mut Waiter::default(), hand);
-        self.round(caller, &mut Deadline::Now, &mut |_, _| None, then)
-            .0
+        self.round(caller, || false, |_, _| None, then)
     }
 
     /// Runs one round for a caller that waits by `waker`. After [`Outcome::Wait`] it must come back
@@ -215,15 +223,16 @@ impl<E: Extra, B: Backend, P: Pacing> Entry<'_, E, B, P> {
     where
         for<'a> Contents<'a, E, H>: Store<u64>,
     {
-        let enlist = &mut |_, _: &mut _| waker.take();
-        (self.round(caller, &mut Deadline::Never, enlist, |outcome, _, _| {
-            outcome
-        }))
-        .0
+        self.round(
+            caller,
+            || true,
+            |_, _| waker.take(),
+            |outcome, _, _| outcome,
+        )
     }
 
     /// Runs rounds, with the waits that they ask for in between, until the call is over.
-    #[inline]
+    #[inline(always)] // So that only the section of its call is compiled in.
     pub(crate) fn block<H>(
         mut self,
         (mut call, hand): (Call<u64>, &mut H),
@@ -235,14 +244,15 @@ impl<E: Extra, B: Backend, P: Pacing> Entry<'_, E, B, P> {
         let monitor = self.monitor;
         let (mut waiter, mut patience) = (Waiter::default(), P::Patience::default());
         loop {
-            let mut parker = None;
-            let enlist = &mut |accepted, spare: &mut Vec<_>| {
+            let (mut parker, mut timeout) = (None, None);
+            let has_time = || deadline.timeout::<B>().map(|left| timeout = left).is_ok();
+            let waker = |accepted, spare: &mut Vec<_>| {
                 let will_sleep = !P::will_pause::<B>(&mut patience, accepted);
                 parker = will_sleep.then(|| spare.pop().unwrap_or_else(Parker::new));
                 parker.clone().map(Waker::from)
             };
             let caller = (&mut call, &mut waiter, &mut *hand);
-            let (outcome, timeout) = self.round(caller, deadline, enlist, |outcome, _, _| outcome);
+            let outcome = self.round(caller, has_time, waker, |outcome, _, _| outcome);
             let counts = || monitor.with_intake(|counts, _| *counts);
             match (outcome, &parker) {
                 (Outcome::Wait(_), Some(parker)) => parker.park(timeout),
@@ -257,16 +267,15 @@ impl<E: Extra, B: Backend, P: Pacing> Entry<'_, E, B, P> {
         }
     }
 
-    /// Locks the intake, runs a round, unlocks both, and calls the wakers of those it woke. Gives
-    /// the result of `then`, and how long the caller may wait.
-    #[inline]
+    /// Locks the intake, runs a round and `then`, unlocks both, and calls the wakers of those it woke.
+    #[inline(always)]
     fn round<H, R>(
         mut self,
         (call, waiter, hand): (&mut Call<u64>, &mut Waiter<u64>, &mut H),
-        deadline: &mut Deadline,
-        enlist: &mut impl FnMut(u64, &mut Vec<Arc<Parker<B>>>) -> Option<Waker>,
+        has_time: impl FnMut() -> bool,
+        mut waker: impl FnMut(u64, &mut Vec<Arc<Parker<B>>>) -> Option<Waker>,
         then: impl FnOnce(Outcome, &Counts<u64>, &mut E) -> R,
-    ) -> (R, Option<Duration>)
+    ) -> R
     where
         for<'a> Contents<'a, E, H>: Store<u64>,
     {
@@ -279,19 +288,19 @@ impl<E: Extra, B: Backend, P: Pacing> Entry<'_, E, B, P> {
             extra: &mut intake.extra,
             hand,
         };
-        let counts = &mut intake.counts;
-        let accepted = counts.accepted;
-        let enlist = &mut || enlist(accepted, &mut outlet.parkers);
-        let mut list = Listing::<B>::new(&mut intake.sleepers, counts, deadline, enlist);
-        let (was_known_empty, batch) = (counts.known_empty, counts.queued.intake);
-        let has_waited = waiter.role.is_some();
+        let (counts, mut wakeups) = (&mut intake.counts, None);
+        let (was_known_empty, accepted) = (counts.known_empty, counts.accepted);
+        let (batch, has_waited) = (counts.queued.intake, waiter.role.is_some());
+        let mut list = Listing {
+            sleepers: &mut intake.sleepers,
+            is_pool: counts.limits.max > 0,
+            has_time,
+            waker: || waker(accepted, &mut outlet.parkers),
+            wakeups: &mut wakeups,
+        };
+        let parts = (&mut store, &mut list);
 
-        let outcome = round(
-            counts,
-            &mut outlet.counts,
-            (&mut store, &mut list),
-            (call, waiter),
-        );
+        let outcome = round(counts, &mut outlet.counts, parts, (call, waiter));
 
         self.monitor.publish(was_known_empty, counts);
         (self.monitor.pacing).after_round(&mut outlet.tuner, counts, batch, has_waited);
@@ -299,12 +308,14 @@ impl<E: Extra, B: Backend, P: Pacing> Entry<'_, E, B, P> {
             counts: **counts,
             outlet: *outlet.counts,
             stored: E::census(&store),
-            listed: list.census(),
+            listed: Role::COUNTED
+                .map(|role| list.sleepers.keys().filter(|key| key.0 == role).count() as u64),
         });
         let result = then(outcome, counts, store.extra);
-        let (wakeups, timeout) = list.finish();
         drop((intake_guard, self.outlet));
-        wakeups.deliver();
-        (result, timeout)
+        if let Some(wakeups) = wakeups {
+            wakeups.deliver();
+        }
+        result
     }
 }

@@ -1,126 +1,91 @@
 //! The real [`WaitList`]. Every sleeper is a waker: a future's own, or a thread's `Parker`.
 
 use std::collections::BTreeMap;
-use std::marker::PhantomData;
+use std::mem;
 use std::task::Waker;
-use std::time::Duration;
 
-use super::{Backend, Counts, Deadline, Role, WaitList, contain, discard};
+use super::{Role, WaitList, contain, discard};
 
 /// The sleepers of one monitor, by role and id.
 pub(super) type Sleepers = BTreeMap<(Role, u64), Waker>;
 
 /// The wait list, as one round sees it.
-pub(super) struct Listing<'a, B> {
-    sleepers: &'a mut Sleepers,
-    is_pool: bool,
-    deadline: &'a mut Deadline,
-    timeout: Option<Duration>,
+pub(super) struct Listing<'a, T, W> {
+    pub(super) sleepers: &'a mut Sleepers,
+    pub(super) is_pool: bool,
+    pub(super) has_time: T,
     /// Gives the caller's waker, or `None` if it will pause.
-    enlist: &'a mut dyn FnMut() -> Option<Waker>,
-    wakeups: Wakeups,
-    backend: PhantomData<B>,
+    pub(super) waker: W,
+    pub(super) wakeups: &'a mut Option<Wakeups>,
 }
 
 /// What a round leaves to be done once the locks are released.
 #[derive(Default)]
-#[must_use = "a waker that is not called is a lost wakeup"]
 pub(super) struct Wakeups {
     /// Apart from the rest, so that waking one allocates nothing.
-    first: Option<Waker>,
+    last: Option<Waker>,
     rest: Vec<Waker>,
     /// The caller's own waker from its last round, which is only dropped.
     own: Option<Waker>,
 }
 
 impl Wakeups {
-    #[inline]
     pub(super) fn deliver(self) {
-        for waker in self.first.into_iter().chain(self.rest) {
+        for waker in self.rest.into_iter().chain(self.last) {
             contain(|| waker.wake());
         }
         discard(self.own);
     }
 }
 
-impl<'a, B: Backend> Listing<'a, B> {
-    #[inline]
-    pub(super) fn new(
-        sleepers: &'a mut Sleepers,
-        counts: &Counts<u64>,
-        deadline: &'a mut Deadline,
-        enlist: &'a mut dyn FnMut() -> Option<Waker>,
-    ) -> Self {
-        Listing {
-            sleepers,
-            is_pool: counts.limits.max > 0,
-            deadline,
-            timeout: None,
-            enlist,
-            wakeups: Wakeups::default(),
-            backend: PhantomData,
-        }
-    }
-
-    /// The wakeups to deliver, and how long the caller may wait.
-    #[inline]
-    pub(super) fn finish(self) -> (Wakeups, Option<Duration>) {
-        (self.wakeups, self.timeout)
-    }
-
-    /// For a checker: how many really sleep in each of [`Role::COUNTED`].
-    pub(super) fn census(&self) -> [u64; 4] {
-        Role::COUNTED.map(|role| self.sleepers.keys().filter(|key| key.0 == role).count() as u64)
-    }
-
-    /// Wakes one sleeper in `role` whose id is at most `last`. False if there is none.
+impl<T, W> Listing<'_, T, W> {
+    /// Wakes up to `most` of the sleepers in `role` whose id is at most `last`.
     ///
-    /// That is the oldest, but of a pool's idle workers it is the newest. The others then stay
-    /// asleep under a trickle of tasks, and their keep-alives run out.
-    fn wake_one(&mut self, role: Role, last: u64) -> bool {
-        let mut keys = (self.sleepers.range((role, 0)..=(role, last))).map(|(&key, _)| key);
-        let key = match self.is_pool && role == Role::Receiver {
-            true => keys.next_back(),
-            false => keys.next(),
-        };
-        let Some(waker) = key.and_then(|key| self.sleepers.remove(&key)) else {
-            return false;
-        };
-        match self.wakeups.first {
-            None => self.wakeups.first = Some(waker),
-            Some(_) => self.wakeups.rest.push(waker),
+    /// The oldest go first, but of a pool's idle workers the newest do. The others then stay asleep
+    /// under a trickle of tasks, and their keep-alives run out.
+    fn wake_some(&mut self, role: Role, most: u64, last: u64) {
+        for _ in 0..most {
+            let mut listed = self.sleepers.range((role, 0)..=(role, last));
+            let is_worker = self.is_pool && role == Role::Receiver;
+            let Some((&key, _)) = (if is_worker {
+                listed.next_back()
+            } else {
+                listed.next()
+            }) else {
+                return;
+            };
+            let wakeups = self.wakeups.get_or_insert_default();
+            wakeups
+                .rest
+                .extend(mem::replace(&mut wakeups.last, self.sleepers.remove(&key)));
         }
-        true
     }
 }
 
-impl<B: Backend> WaitList<u64> for Listing<'_, B> {
-    #[inline]
+impl<T: FnMut() -> bool, W: FnMut() -> Option<Waker>> WaitList<u64> for Listing<'_, T, W> {
     fn has_time(&mut self) -> bool {
-        let left = self.deadline.timeout::<B>();
-        self.timeout = left.unwrap_or(None);
-        left.is_ok()
+        (self.has_time)()
     }
 
     fn add(&mut self, role: Role, id: u64) -> bool {
-        let waker = (self.enlist)();
-        waker.is_some_and(|waker| self.sleepers.insert((role, id), waker).is_none())
+        (self.waker)().is_some_and(|waker| self.sleepers.insert((role, id), waker).is_none())
     }
 
     fn remove(&mut self, role: Role, id: u64) -> bool {
-        self.wakeups.own = self.sleepers.remove(&(role, id));
-        self.wakeups.own.is_some()
+        let own = self.sleepers.remove(&(role, id));
+        own.map(|own| self.wakeups.get_or_insert_default().own = Some(own))
+            .is_some()
     }
 
-    #[inline]
+    fn is_empty(&mut self) -> bool {
+        self.sleepers.is_empty()
+    }
+
     fn wake(&mut self, role: Role, count: u64) {
-        for _ in 0..count {
-            self.wake_one(role, u64::MAX);
-        }
+        self.wake_some(role, count, u64::MAX);
     }
 
-    #[inline]
     fn wake_through(&mut self, role: Role, id: u64) {
-        while !self.sleepers.is_empty() && self.wake_one(role, id) {}
+        self.wake_some(role, u64::MAX, id);
     }
 }

@@ -66,11 +66,13 @@ impl Pacing for Hints {
             tuner.note_swap(batch, waited);
         }
         let is_ending = counts.phase != Phase::Open;
-        let has_items = counts.queued.total() + counts.offers > 0;
-        self.items.set(has_items || is_ending);
-        self.room.set(counts.load() < counts.limit() || is_ending);
-        if counts.limit() == 0 {
-            self.accepted.store(counts.accepted as u32, Relaxed);
+        let (queued, limit) = (counts.queued.total(), counts.limit());
+        let (has_items, has_room) = (queued + counts.offers > 0, queued + counts.busy < limit);
+        let accepted = counts.accepted as u32;
+        self.items.set(has_items | is_ending);
+        self.room.set(has_room | is_ending);
+        if limit == 0 {
+            self.accepted.store(accepted, Relaxed);
         }
     }
 

@@ -72,8 +72,9 @@ fn claim_spare<T>(intake: &mut Vec<T>, count: usize) {
 /// Touches the next window, which is `before` items away.
 #[inline]
 pub(crate) fn fetch_front<T>(outlet: &mut VecDeque<T>, before: usize, touch: impl Touch<T>) {
-    let (items, step) = (outlet.as_mut_slices().0, items_in::<T>(LINE_BYTES));
-    if is_small::<T>() {
+    let step = items_in::<T>(LINE_BYTES);
+    if is_small::<T>() && outlet.len() > step {
+        let items = outlet.as_mut_slices().0;
         for index in (step..items.len().min(before + window::<T>())).step_by(step) {
             touch(items, index);
         }

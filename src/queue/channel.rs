@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use super::store::{Hand, QueueState};
 use super::{RecvTimeoutError, SendError, SendTimeoutError};
 use crate::buffer::{self, Monitor, bound};
-use crate::kernel::{Backend, Call, Counts, Deadline, Entry, Limits, Outcome, Phase};
+use crate::kernel::{Backend, Call, Deadline, Entry, Limits, Outcome, Phase};
 use crate::kernel::{discard, discard_payload};
 use crate::pacing::Hints;
 
@@ -128,29 +128,24 @@ impl<T, B: Backend> Channel<T, B> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn block(&self, call: Call<u64>, hand: &mut impl Hand<T>, deadline: Deadline) -> Outcome {
         self.monitor.enter().block((call, hand), &mut { deadline })
     }
 
     /// Runs a call that moves no item.
+    #[inline(always)]
     fn control(&self, call: Call<u64>) -> Outcome {
         self.block(call, &mut None, Deadline::Now)
     }
 
-    fn look<R>(&self, read: impl FnOnce(&Counts<u64>) -> R) -> R {
-        let caller = (Call::Look, &mut None);
-        self.monitor
-            .enter()
-            .once(caller, |_, counts, _| read(counts))
-    }
-
     pub(super) fn len(&self) -> usize {
-        self.look(Counts::load) as usize
+        self.monitor.look(|counts, _| counts.load()) as usize
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.look(|counts| counts.load() >= counts.limit())
+        self.monitor
+            .look(|counts, _| counts.load() >= counts.limit())
     }
 
     pub(super) fn capacity(&self) -> Option<usize> {

@@ -145,6 +145,15 @@ impl WaitList<Symbol> for GhostList {
         true
     }
 
+    /// The unwatched waiters of the other roles are not tallied, so they may be there or not.
+    fn is_empty(&mut self) -> bool {
+        let (world, watched) = (self.state.world, self.state.watched);
+        let is_empty = either("list_is_empty");
+        let has_sleeper = || is(watched.is_listed) || world.waiters.iter().any(|it| is(it.asleep));
+        assume(|| !is_empty || !has_sleeper());
+        is_empty
+    }
+
     fn wake(&mut self, role: Role, count: Symbol) {
         let waiters = self
             .counted(role)

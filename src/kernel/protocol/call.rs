@@ -164,6 +164,8 @@ pub trait WaitList<C> {
     fn add(&mut self, role: Role, id: C) -> bool;
     /// Takes the caller off the list. False if it was not on it.
     fn remove(&mut self, role: Role, id: C) -> bool;
+    /// Whether nobody is on the list.
+    fn is_empty(&mut self) -> bool;
     /// Wakes `count` of the sleepers in `role`.
     fn wake(&mut self, role: Role, count: C);
     /// Wakes each sleeper in `role` whose id is at most `id`.

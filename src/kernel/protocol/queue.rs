@@ -7,6 +7,7 @@ use super::round::Section;
 use super::{Count, Outcome, Phase, Place, Role, Store, WaitList};
 
 impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
+    #[inline(always)]
     pub(super) fn send(&mut self, left: &mut C) -> Outcome {
         *left -= self.reclaim_offer();
         if left.is_zero() {
@@ -42,6 +43,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
         Outcome::Evicted
     }
 
+    #[inline(always)]
     pub(super) fn receive(&mut self, limit: C) -> Outcome {
         let mut taken = self.take_queued(limit);
         let is_open = self.counts.phase == Phase::Open;
@@ -69,6 +71,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     }
 
     /// Gives the caller up to `limit` items, oldest first, and says how many.
+    #[inline(always)]
     fn take_queued(&mut self, limit: C) -> C {
         let taken = self.take(Place::Outlet, limit);
         if taken < limit && !self.counts.queued.intake.is_zero() {
@@ -109,7 +112,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     }
 
     /// Part of `settle`: wakes the senders that would not make their offers now.
-    #[inline]
+    #[inline(always)]
     pub(super) fn wake_stranded_offerers(&mut self) {
         if self.counts.offers.is_zero() {
             return;

@@ -23,7 +23,7 @@ pub(super) struct Section<'a, C, S, L> {
 ///
 /// A waiter is uncounted first, and looks before it asks for the time. So a timeout never swallows
 /// a wakeup, and `settle` passes on the wakeup of a waiter that leaves empty-handed.
-#[inline]
+#[inline(always)] // So that only the section of its call is compiled in.
 pub fn round<C: Count>(
     IntakeCounts(counts): &mut IntakeCounts<C>,
     OutletCounts(outlet): &mut OutletCounts<C>,
@@ -46,6 +46,7 @@ pub fn round<C: Count>(
 
 impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     /// Uncounts a caller that is back from a wait, whatever ended it. A new one gets its id.
+    #[inline(always)]
     fn resume(&mut self) {
         let Some(role) = self.waiter.role else {
             self.waiter.id = self.counts.calls;
@@ -59,7 +60,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn run(&mut self, call: &mut Call<C>) -> Outcome {
         match call {
             Call::Send(left) => self.send(left),
@@ -96,6 +97,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
 
     /// Counts a caller that will wait. That is before the locks are released, so no later `settle`
     /// can miss it.
+    #[inline(always)]
     fn suspend(&mut self, outcome: Outcome) {
         let Outcome::Wait(role) = outcome else {
             return self.waiter.role = None;
@@ -111,54 +113,55 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
 
     /// Ends every round. From the counts alone it wakes whoever could now go on, and works out what
     /// the fast paths may do before anyone else has to be woken.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self) -> Outlet<C> {
-        let (none, all) = (C::of(0), C::all());
-        let (load, limit) = (self.counts.load(), self.counts.limit());
+        let (counts, none) = (&mut *self.counts, C::of(0));
+        let (load, items) = (counts.load(), counts.queued.total() + counts.offers);
+        let excess = counts.threads.capped_sub(counts.limits.max);
+        let is_open = counts.phase == Phase::Open;
+        counts.known_empty = counts.known_empty && is_open && items.is_zero();
+        counts.allowance = if is_open {
+            counts.admissible_load().capped_sub(load)
+        } else {
+            none
+        };
+        let len = counts.queued.outlet;
+        let mut allowance = (excess + counts.queued.urgent).if_zero(len, none);
         if load.is_zero() {
+            counts.drained = counts.accepted;
             self.close_if_drained();
-            self.counts.drained = self.counts.accepted;
+        }
+        if self.list.is_empty() {
+            return Outlet { len, allowance };
+        }
+
+        let (limit, all) = (self.counts.limit(), C::all());
+        if load.is_zero() {
             self.list.wake_through(Role::Idle, all); // IdleWoken.
         }
         if self.counts.is_terminated() {
             self.list.wake_through(Role::Done, all); // DoneWoken.
         }
         self.wake_stranded_offerers();
-
         // ReceiversWoken, SendersWoken. No room will come at a rendezvous, where senders must offer.
-        let items = self.counts.queued.total() + self.counts.offers;
-        let excess = self.counts.threads.capped_sub(self.counts.limits.max);
         let (receivers, senders) = match self.counts.phase {
             Phase::Open => (items + excess, limit.if_zero(all, limit.capped_sub(load))),
             Phase::Draining => (items + excess, all),
             Phase::Closed => (all, all),
         };
-        let mut puts = match self.counts.phase {
-            Phase::Open => self.counts.admissible_load().capped_sub(load),
-            Phase::Draining | Phase::Closed => none,
-        };
         for role in [Role::Receiver, Role::ReceiverFuture] {
             let (asleep, spare) = self.keep_awake(role, receivers);
-            puts = asleep.if_zero(puts, puts.at_most(spare));
+            self.counts.allowance = self.counts.allowance.at_most(asleep.if_zero(all, spare));
         }
-        let mut takes =
-            (excess + self.counts.queued.urgent).if_zero(self.counts.queued.outlet, none);
         for role in [Role::Sender, Role::SenderFuture] {
-            takes = self.keep_awake(role, senders).0.if_zero(takes, none);
+            allowance = self.keep_awake(role, senders).0.if_zero(allowance, none);
         }
-
-        let counts = &mut *self.counts;
-        counts.allowance = puts;
-        counts.known_empty = counts.known_empty && counts.phase == Phase::Open && items.is_zero();
-        Outlet {
-            len: counts.queued.outlet,
-            allowance: takes,
-        }
+        Outlet { len, allowance }
     }
 
     /// Wakes sleepers in `role` until `wanted` waiters are awake, or all are. Gives how many still
     /// sleep, and how many more than `wanted` are awake.
-    #[inline]
+    #[inline(always)]
     pub(super) fn keep_awake(&mut self, role: Role, wanted: C) -> (C, C) {
         let waiters = &mut self.counts.waiters[role as usize];
         let woken = wanted.capped_sub(waiters.awake).at_most(waiters.asleep);
@@ -169,6 +172,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     }
 
     /// Waits in `role`, or in its form for futures, if the caller has time.
+    #[inline(always)]
     pub(super) fn wait_as(&mut self, role: Role) -> Outcome {
         match role {
             _ if !self.list.has_time() => Outcome::Declined,
@@ -187,6 +191,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
 
     /// Gives the caller up to `most` items from `place`, and says how many. Nothing leaves the
     /// front of the intake: it becomes the outlet first, so the outlet must be empty.
+    #[inline(always)]
     pub(super) fn take(&mut self, mut place: Place, most: C) -> C {
         let queued = &mut self.counts.queued;
         if place == Place::Intake {

@@ -19,20 +19,21 @@ pub struct TimerHeap<T> {
     timers: BTreeMap<u64, (T, Option<Duration>)>,
     /// A key for each armed timer, among those of timers that have ended since.
     order: BinaryHeap<Reverse<TimerKey>>,
-    /// So few dead keys are not worth a sweep.
-    tolerated_keys: usize,
 }
 
-impl<T> TimerHeap<T> {
-    /// An empty heap, which sweeps once it has room for so many keys more than it needs.
-    pub fn new(tolerated_keys: usize) -> Self {
+/// So few dead keys are not worth a sweep.
+const TOLERATED_KEYS: usize = 64;
+
+impl<T> Default for TimerHeap<T> {
+    fn default() -> Self {
         TimerHeap {
             timers: BTreeMap::new(),
             order: BinaryHeap::new(),
-            tolerated_keys,
         }
     }
+}
 
+impl<T> TimerHeap<T> {
     /// Adds a timer, which is not yet armed.
     pub fn insert(&mut self, id: u64, timer: T) {
         self.timers.insert(id, (timer, None));
@@ -52,12 +53,17 @@ impl<T> TimerHeap<T> {
     /// Forgets a timer that has ended.
     pub fn remove(&mut self, id: u64) -> Option<T> {
         let (timer, _) = self.timers.remove(&id)?;
-        // Rebuilding both sweeps the dead keys and gives memory back, in amortised constant time.
-        if self.order.capacity() > 4 * self.timers.len() + self.tolerated_keys {
-            let key = |(&id, (_, due)): (_, &(_, Option<_>))| Some(TimerKey { due: (*due)?, id });
-            self.order = self.timers.iter().filter_map(key).map(Reverse).collect();
+        // So seldom that it takes amortised constant time.
+        if self.order.capacity() > 4 * self.timers.len() + TOLERATED_KEYS {
+            self.sweep();
         }
         Some(timer)
+    }
+
+    /// Drops the keys of timers that have ended, and gives memory back.
+    pub fn sweep(&mut self) {
+        let key = |(&id, (_, due)): (_, &(_, Option<_>))| Some(TimerKey { due: (*due)?, id });
+        self.order = self.timers.iter().filter_map(key).map(Reverse).collect();
     }
 
     /// When the sleeper must look again. No armed timer is due before that.

@@ -25,7 +25,7 @@ impl<B: Backend> TimerQueue<B> {
     pub(super) fn new() -> Self {
         TimerQueue {
             state: Mutex::new(State {
-                heap: TimerHeap::new(64),
+                heap: TimerHeap::default(),
                 timers_made: 0,
                 is_thread_started: false,
                 is_closed: false,

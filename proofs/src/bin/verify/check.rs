@@ -24,7 +24,7 @@ pub type Verdict = Result<Evidence, String>;
 /// The flags that reach a check.
 #[derive(clap::Args)]
 pub struct Settings {
-    /// Search scenarios about 25 times further, and liveness at larger sizes
+    /// Search scenarios about 25 times further, and one more timer
     #[arg(long)]
     pub deep: bool,
     /// Write the proof obligations to DIR, as SMT-LIB

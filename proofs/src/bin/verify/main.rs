@@ -24,6 +24,9 @@ struct Arguments {
     filters: Vec<String>,
     #[command(flatten)]
     settings: Settings,
+    /// Print a row for each check and engine, and not one for each claim
+    #[arg(long)]
+    all: bool,
     /// Print JSON instead of the table
     #[arg(long)]
     json: bool,
@@ -75,8 +78,10 @@ fn main() -> io::Result<ExitCode> {
         let outcome = runner::run(&checks, &arguments)?;
         let render = if arguments.json {
             report::json
-        } else {
+        } else if arguments.all || !arguments.filters.is_empty() {
             report::table
+        } else {
+            report::summary
         };
         (render(&outcome), outcome.passed())
     };

@@ -1,13 +1,17 @@
 //! The output: a table for people, or JSON for CI.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::Write;
 
 use serde_json::json;
 use tabwriter::TabWriter;
 
-use crate::check::{Check, Row, Strength};
+use crate::check::{Check, Evidence, Row, Strength};
 use crate::runner::Outcome;
+
+/// Two such cells, a claim and a count fit in 100 columns.
+const WIDEST_CELL: usize = 36;
 
 /// The checks, one to a line.
 pub fn list(checks: &[Check]) -> String {
@@ -18,17 +22,24 @@ pub fn list(checks: &[Check]) -> String {
     align(checks.iter().map(line))
 }
 
-/// Every row, then a line for each claim, then each trace and each failure's report, then the totals.
+/// A line for each claim, then each failure's report, then the totals.
+pub fn summary(outcome: &Outcome) -> String {
+    let header = "CLAIM\tCHECKS\tSTRONGEST CHECK\tWEAKEST CHECK".to_owned();
+    let claims = outcome.rows.chunk_by(|a, b| a.claim == b.claim);
+    let mut sections = vec![align([header].into_iter().chain(claims.map(claim_row)))];
+    sections.push(
+        "Each check counts by its best engine. --all, or a filter, shows every row.\n".to_owned(),
+    );
+    sections.extend(failures(&outcome.rows));
+    sections.push(totals(outcome));
+    sections.join("\n")
+}
+
+/// Every row, then each trace and each failure's report, then the totals.
 pub fn table(outcome: &Outcome) -> String {
     let header = "CLAIM\tCHECK\tSTRENGTH\tENGINE\tTHREADS\tBOUND\tEXECUTIONS\tCOMPLETE".to_owned();
     let rows = outcome.rows.iter().map(table_row);
     let mut sections = vec![align([header].into_iter().chain(rows))];
-    sections.push(align(
-        outcome
-            .rows
-            .chunk_by(|a, b| a.claim == b.claim)
-            .map(claim_summary),
-    ));
     sections.extend(outcome.rows.iter().filter_map(trace));
     sections.extend(failures(&outcome.rows));
     sections.push(totals(outcome));
@@ -77,18 +88,45 @@ fn table_row(row: &Row) -> String {
     format!("{claim}\t{name}\t{strength}\t{engine}\t{threads}\t{bound}\t{executions}\t{complete}")
 }
 
-/// For the rows of one claim: how many there are of each strength.
-fn claim_summary(rows: &[Row]) -> String {
-    let mut counts = BTreeMap::new();
-    for row in rows {
-        let strength = row.verdict.as_ref().ok().map(|evidence| evidence.strength);
-        *counts.entry(strength).or_insert(0) += 1;
+/// For the rows of one claim, which are sorted by check.
+fn claim_row(rows: &[Row]) -> String {
+    let (claim, checks) = (
+        rows[0].claim,
+        rows.chunk_by(|a, b| a.check.name == b.check.name),
+    );
+    let count = checks.clone().count();
+    let failed = rows.iter().filter(|row| row.verdict.is_err()).count();
+    if failed > 0 {
+        return format!(
+            "{claim}\t{count}\tFAILED in {failed} of {} rows\t-",
+            rows.len()
+        );
     }
-    let counts = counts.iter().map(|(strength, count)| match strength {
-        Some(strength) => format!("{count} {strength}"),
-        None => format!("{count} FAILED"),
-    });
-    format!("{}\t{}", rows[0].claim, Vec::from_iter(counts).join(", "))
+    // Of bounds of one kind, the one that sorts last is the largest.
+    let rank = |row: &&Row| {
+        let evidence = row.verdict.as_ref().ok();
+        evidence.map(|it| (it.strength, Reverse(it.bound.clone())))
+    };
+    let best = Vec::from_iter(checks.filter_map(|engines| engines.iter().min_by_key(rank)));
+    let [strongest, weakest] = [
+        best.iter().min_by_key(|row| rank(row)),
+        best.iter().max_by_key(|row| rank(row)),
+    ]
+    .map(|row| row.and_then(|row| describe(row)).unwrap_or_default());
+    format!("{claim}\t{count}\t{strongest}\t{weakest}")
+}
+
+/// A row's evidence in a few words. A bound that is too long for the column gives way to the engine.
+fn describe(row: &Row) -> Option<String> {
+    let Evidence {
+        strength, bound, ..
+    } = row.verdict.as_ref().ok()?;
+    let with_bound = format!("{strength}: {bound}");
+    let has_bound = matches!(strength, Strength::Proved | Strength::Bounded);
+    Some(match has_bound && with_bound.len() <= WIDEST_CELL {
+        true => with_bound,
+        false => format!("{strength}, by {}", row.check.engine),
+    })
 }
 
 fn trace(row: &Row) -> Option<String> {

@@ -17,13 +17,10 @@
 //! assert!(failure.unwrap_err().to_string().contains("woken early"));
 //! ```
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::panic::Location;
-use std::rc::Rc;
 use std::time::Duration;
 
-use crate::runtime::{self, Loop, OnPanic, ThreadIndex, Verdict};
+use crate::runtime::{self, Loop, OnPanic, Verdict};
 use crate::sync::{Condvar, Mutex, MutexGuard, unpoisoned};
 use crate::thread::{Builder, JoinHandle};
 
@@ -35,12 +32,42 @@ pub fn is_active() -> bool {
 
 /// Fails the execution with this text. It is no panic, so the program cannot catch it.
 pub fn fail(report: String) {
-    runtime::with(|execution| execution.give_up(Verdict::Invariant(report)));
+    runtime::stop(Verdict::Invariant(report));
 }
 
 /// Has reports show a step under this directory, as `file!()` spells it, at its caller's line.
 pub fn set_library_sources(directory: &'static str) {
     crate::callers::LIBRARY.get_or_init(|| directory);
+}
+
+/// Whether an earlier execution has been through this very state, so that a costly assertion about
+/// it can be skipped.
+#[must_use]
+pub fn is_repeating() -> bool {
+    is_active() && runtime::with(|execution| execution.is_repeating())
+}
+
+/// Makes a lock for [`acquire`]. A search does better with it than with one from a `const fn`,
+/// which may be older than the execution.
+#[must_use]
+#[track_caller]
+pub fn new_lock() -> Mutex<()> {
+    let lock = Mutex::new(());
+    if is_active() {
+        runtime::with(|execution| execution.introduce(&lock.lock.tag));
+    }
+    lock
+}
+
+/// Makes a condvar, as [`new_lock`] makes a lock.
+#[must_use]
+#[track_caller]
+pub fn new_condvar() -> Condvar {
+    let condvar = Condvar::new();
+    if is_active() {
+        runtime::with(|execution| execution.introduce(&condvar.tag));
+    }
+    condvar
 }
 
 /// Takes a lock whose data is kept elsewhere, so that any holder may change it. Ignores poison.
@@ -79,13 +106,8 @@ pub fn with_local<T: 'static, R>(new: fn() -> T, f: impl FnOnce(&T) -> R) -> R {
     if !is_active() {
         return f(&new());
     }
-    let me = runtime::with(|execution| execution.current);
-    let locals = runtime::storage::<RefCell<BTreeMap<ThreadIndex, Rc<T>>>>();
-    let local = Rc::clone(
-        locals
-            .borrow_mut()
-            .entry(me)
-            .or_insert_with(|| Rc::new(new())),
-    );
-    f(&local)
+    let mut f = Some(f);
+    let mut call = |local: &T| f.take().expect("it is called once")(local);
+    // The destructor of a thread-local may get here after this value has been dropped.
+    runtime::with_local(0, new, &mut call).unwrap_or_else(|| call(&new()))
 }

@@ -1,27 +1,21 @@
-//! The entry point: a check's settings, and the order of its passes.
+//! The entry point, and a check's settings.
 
 use std::env;
-use std::rc::Rc;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::diagnosis::Examiner;
-use super::engine::{self, Body, Budget, Shard, Tally};
-use super::runtime::{self, Execution, Rehearsals, Rules, Spared, Stop, Verdict};
-use super::sync::unpoisoned;
-use super::{Coverage, Engine, EngineCoverage, Failure, FailureKind, Progress};
+use crate::report::Detail;
+use crate::runtime::{Body, Lab, Places, Rules};
+use crate::tally::Shard;
+use crate::{Coverage, Engine, Failure};
 
 /// Set to a replay token, it makes every check replay that schedule instead of searching.
 pub(crate) const REPLAY_VARIABLE: &str = "WAKEPROOF_REPLAY";
+/// Set to anything, it does what [`Checker::whole_trace`] does.
+pub(crate) const TRACE_VARIABLE: &str = "WAKEPROOF_WHOLE_TRACE";
 
-/// The default budgets, in executions.
-const SHUTTLE_EXECUTIONS: usize = 2_000;
-const LOOM_EXECUTIONS: usize = 1_500;
-
-/// A default budget also ends after this many steps, so that a long program stays quick to check.
-const DEFAULT_STEPS: usize = 120_000;
-
-/// Runs `body` under many schedules, with the defaults of [`Checker`].
+/// Runs `body` under many schedules, with the defaults of [`Checker`]. If all pass, it prints one
+/// line to stderr that says what was covered, and what was left out.
 ///
 /// # Panics
 ///
@@ -41,8 +35,9 @@ const DEFAULT_STEPS: usize = 120_000;
 /// ```
 #[track_caller]
 pub fn check(body: impl Fn() + Send + Sync + 'static) {
-    if let Err(failure) = Checker::new().run(body) {
-        panic!("{failure}");
+    match Checker::new().run(body) {
+        Ok(coverage) => eprintln!("wakeproof::model: {}", coverage.summary()),
+        Err(failure) => panic!("{failure}"),
     }
 }
 
@@ -61,15 +56,16 @@ pub fn check(body: impl Fn() + Send + Sync + 'static) {
 #[must_use = "a checker does nothing until `run` or `replay`"]
 pub struct Checker {
     rules: Rules,
-    engines: Vec<Engine>,
-    shuttle_executions: Option<usize>,
-    loom_executions: Option<usize>,
-    preemptions: Option<usize>,
-    faults: usize,
-    rehearsals: Rehearsals,
-    seed: u64,
-    shard: Shard,
+    pub(crate) engines: Vec<Engine>,
+    pub(crate) shuttle_executions: Option<usize>,
+    pub(crate) loom_executions: Option<usize>,
+    pub(crate) preemptions: Option<usize>,
+    pub(crate) faults: usize,
+    pub(crate) rehearse_one_in: usize,
+    pub(crate) seed: u64,
+    pub(crate) shard: Shard,
     stall_timeout: Duration,
+    detail: Detail,
 }
 
 impl Default for Checker {
@@ -90,16 +86,20 @@ impl Checker {
                 allow_polling: false,
                 long_timeout: Duration::from_secs(1),
                 max_steps: 50_000,
+                allow_panics: false,
+                polling: Places::default(),
+                endless: Places::default(),
             },
             engines: vec![Engine::Shuttle, Engine::Loom],
             shuttle_executions: None,
             loom_executions: None,
             preemptions: None,
             faults: 3,
-            rehearsals: Rehearsals::Sometimes,
+            rehearse_one_in: 4,
             seed: 0,
             shard: Shard { index: 0, count: 1 },
             stall_timeout: Duration::from_secs(10),
+            detail: Detail::LastSteps,
         }
     }
 
@@ -111,6 +111,62 @@ impl Checker {
     /// ```
     pub fn allow_polling(mut self) -> Self {
         self.rules.allow_polling = true;
+        self
+    }
+
+    /// Allows polling in one place, and judges every other wait. `place` is a thread's name or the
+    /// `file:line` of a wait, as a report gives them. Leading directories may be left out.
+    ///
+    /// ```
+    /// let checker = wakeproof::model::Checker::new().allow_polling_in("flusher");
+    /// let checker = checker.allow_polling_in("src/log.rs:42");
+    /// ```
+    pub fn allow_polling_in(mut self, place: &str) -> Self {
+        self.rules.polling.add(place);
+        self
+    }
+
+    /// Lets a thread live for ever, which is otherwise a
+    /// [`LeakedThread`](super::FailureKind::LeakedThread). `thread` is its name, or the `file:line`
+    /// that spawns it.
+    ///
+    /// An execution ends when all other threads have, and this one waits, sleeps or spins. As at the
+    /// end of a process, nothing that it holds is dropped.
+    ///
+    /// ```
+    /// use wakeproof::model::{Checker, thread};
+    ///
+    /// let forever = || loop { thread::park() };
+    /// let body = move || drop(thread::Builder::new().name("reaper".into()).spawn(forever));
+    /// assert!(Checker::new().allow_endless("reaper").run(body).is_ok());
+    /// ```
+    pub fn allow_endless(mut self, thread: &str) -> Self {
+        self.rules.endless.add(thread);
+        self
+    }
+
+    /// Lets threads and tasks panic, for a test of what happens then. By default any panic fails
+    /// the check, even one that is caught. A panic that ends the body always does.
+    ///
+    /// ```
+    /// use wakeproof::model::{Checker, thread};
+    ///
+    /// let body = || assert!(thread::spawn(|| panic!("expected")).join().is_err());
+    /// assert!(Checker::new().allow_panics().run(body).is_ok());
+    /// ```
+    pub fn allow_panics(mut self) -> Self {
+        self.rules.allow_panics = true;
+        self
+    }
+
+    /// Has a report show every step, and not only the last 40. Setting the environment variable
+    /// `WAKEPROOF_WHOLE_TRACE` does the same.
+    ///
+    /// ```
+    /// let checker = wakeproof::model::Checker::new().whole_trace();
+    /// ```
+    pub fn whole_trace(mut self) -> Self {
+        self.detail = Detail::Whole;
         self
     }
 
@@ -131,7 +187,7 @@ impl Checker {
         self
     }
 
-    /// How many schedules shuttle samples. The default is 2,000, or as many as take 120,000 steps.
+    /// How many schedules are sampled. The default is 2,000, or as many as take 120,000 steps.
     ///
     /// # Panics
     ///
@@ -147,8 +203,8 @@ impl Checker {
         self
     }
 
-    /// The most executions of loom's search, over all bounds. The default is 1,500, or as many as
-    /// take about 120,000 steps.
+    /// The most executions of the systematic search, over all bounds. The default is 15,000, or as
+    /// many as take 600,000 steps.
     ///
     /// # Panics
     ///
@@ -164,7 +220,7 @@ impl Checker {
         self
     }
 
-    /// The preemption bound at which loom's search is complete. By default there is none: it goes
+    /// The preemption bound at which the systematic search is complete. By default there is none: it goes
     /// on to all schedules, budget allowing.
     ///
     /// ```
@@ -178,9 +234,9 @@ impl Checker {
     /// The most faults in one execution. The default is 3.
     ///
     /// A fault is a spurious wakeup, a timer that fires while other threads could still run, a
-    /// woken waiter that runs after its deadline, or a spurious failure of
-    /// `compare_exchange_weak`. Under loom, so is a `notify_one` that skips the longest waiter.
-    /// Unless this is 0, a quarter of shuttle's samples also wake each wait spuriously once.
+    /// thread that runs late after a wait or a sleep, or a spurious failure of
+    /// `compare_exchange_weak`. In the systematic search, so is a `notify_one` that skips the longest
+    /// waiter. Unless this is 0, a quarter of the samples also wake each wait spuriously once.
     ///
     /// ```
     /// let checker = wakeproof::model::Checker::new().faults(1);
@@ -190,9 +246,11 @@ impl Checker {
         self
     }
 
-    /// A wait or sleep this long is taken for a watchdog: it ends by its timer only when no thread
-    /// can run. The default is 1 s. With [`Duration::MAX`] every timer races with the threads, and
-    /// with [`Duration::ZERO`] none does.
+    /// A timer this long may be a watchdog. The default is 1 s.
+    ///
+    /// Such a wait still times out while other threads can run, but after that only a hang is a
+    /// failure, and a panic is not. Such a sleep ends only when no thread can run, and neither is
+    /// ever late by a fault. With [`Duration::MAX`] no timer is long.
     ///
     /// ```
     /// let checker = wakeproof::model::Checker::new().long_timeout(std::time::Duration::MAX);
@@ -219,7 +277,7 @@ impl Checker {
         self
     }
 
-    /// Picks shuttle's samples. The default is 0.
+    /// Picks the samples. The default is 0.
     ///
     /// ```
     /// let checker = wakeproof::model::Checker::new().seed(2027);
@@ -230,7 +288,7 @@ impl Checker {
     }
 
     /// Does part `k` of `n`, counting from 1. Each part has the whole budget, draws samples of its
-    /// own and takes a share of loom's sets of faults. A bound is searched once all parts reach it.
+    /// own and takes a share of the systematic search. A bound is searched once all parts reach it.
     ///
     /// # Panics
     ///
@@ -272,7 +330,7 @@ impl Checker {
         self
     }
 
-    /// Runs `body` under one schedule after another: shuttle's samples, then loom's search.
+    /// Runs `body` under one schedule after another: the samples, then the systematic search.
     ///
     /// If the environment variable `WAKEPROOF_REPLAY` holds a token, it only replays that.
     ///
@@ -286,26 +344,12 @@ impl Checker {
     /// # Ok::<(), wakeproof::model::Failure>(())
     /// ```
     pub fn run(&self, body: impl Fn() + Send + Sync + 'static) -> Result<Coverage, Failure> {
-        let examiner = self.examiner(Arc::new(body));
+        let lab = self.lab(Arc::new(body));
         if let Some(token) = env::var_os(REPLAY_VARIABLE).filter(|token| !token.is_empty()) {
-            examiner.replay_token(&token.to_string_lossy())?;
-            return Ok(self.coverage("WAKEPROOF_REPLAY is set, and its one schedule passed"));
+            lab.replay_token(&token.to_string_lossy(), self.detail())?;
+            return Ok(Coverage::of_replay(self));
         }
-        self.find(&examiner).map_err(|stop| {
-            let stop = self.clearer_failure(&examiner, &stop).unwrap_or(stop);
-            examiner.under(stop.execution.rules).diagnose(stop)
-        })
-    }
-
-    /// Searches, and starts again after each false alarm.
-    fn find(&self, examiner: &Examiner) -> Result<Coverage, Stop> {
-        let (examiner, mut spared) = (examiner.under(self.rules), Vec::new());
-        loop {
-            match self.search(&examiner.body, spared.clone()) {
-                Ok(coverage) => return Ok(coverage),
-                Err(stop) => spared.push(examiner.dismiss(&stop).ok_or(stop)?),
-            }
-        }
+        self.judge(&lab)
     }
 
     /// Runs `body` under the one schedule that `token` names, with the settings it was found under.
@@ -328,85 +372,19 @@ impl Checker {
         token: &str,
         body: impl Fn() + Send + Sync + 'static,
     ) -> Result<(), Failure> {
-        self.examiner(Arc::new(body)).replay_token(token)
+        self.lab(Arc::new(body)).replay_token(token, self.detail())
     }
 
-    /// Searches again, if the bug behind `found` may also show as a kind that says more about it.
-    fn clearer_failure(&self, examiner: &Examiner, found: &Stop) -> Option<Stop> {
-        use FailureKind::{Deadlock, LeakedThread, LostWakeup, Panic};
-        let (checker, clearer) = match (found.kind(), &found.verdict) {
-            // A wait with no timeout may be rescued by another thread's timer, or never.
-            (LostWakeup, Verdict::LostWakeup(lost)) if lost.timeout.is_none() => {
-                (self.clone().allow_polling(), &[Deadlock, LeakedThread][..])
-            }
-            // The panic may be the program's own complaint about a timeout that hides a lost wakeup.
-            (Panic, _) if found.execution.unjudged_watchdog && self.faults > 0 => {
-                let mut checker = self.clone().engines([Engine::Shuttle]);
-                checker.rehearsals = Rehearsals::Always;
-                (checker, &[LostWakeup][..])
-            }
-            _ => return None,
-        };
-        (checker.find(examiner).err()).filter(|stop| clearer.contains(&stop.kind()))
+    pub(crate) fn detail(&self) -> Detail {
+        env::var_os(TRACE_VARIABLE).map_or(self.detail, |_| Detail::Whole)
     }
 
-    fn examiner(&self, body: Body) -> Examiner {
-        Examiner {
+    pub(crate) fn lab(&self, body: Body) -> Lab {
+        Lab::prepare();
+        Lab {
             body,
-            rules: self.rules,
+            rules: self.rules.clone(),
             stall_timeout: self.stall_timeout,
-            parked: Rc::default(),
         }
-    }
-
-    /// What is covered before any engine has run.
-    fn coverage(&self, why: &'static str) -> Coverage {
-        Coverage::skipped(why, self.seed, self.shard)
-    }
-
-    fn budget(&self, executions: Option<usize>, default: usize) -> Budget {
-        Budget {
-            executions: executions.unwrap_or(default),
-            steps: executions.map_or(DEFAULT_STEPS, |_| usize::MAX),
-            faults: self.faults,
-            shard: self.shard,
-        }
-    }
-
-    /// Runs the engines. `spared` are the waits that the lost-wakeup pass leaves alone.
-    fn search(&self, body: &Body, spared: Vec<Spared>) -> Result<Coverage, Stop> {
-        let mut coverage = self.coverage("turned off");
-        coverage.set_waits_spared(spared.len());
-        let coverage = Arc::new(Mutex::new(coverage));
-        let update = {
-            let coverage = coverage.clone();
-            move |engine| unpoisoned(coverage.lock()).set(engine)
-        };
-        let mut execution = Execution::new(self.rules);
-        execution.spared = spared;
-        let (this, body) = (self.clone(), body.clone());
-        let outcome = runtime::supervise(execution, self.stall_timeout, move || {
-            let mut sampled = Tally::default();
-            if this.engines.contains(&Engine::Shuttle) {
-                let budget = this.budget(this.shuttle_executions, SHUTTLE_EXECUTIONS);
-                sampled = engine::sample(body.clone(), budget, this.seed, this.rehearsals);
-                update(EngineCoverage::sampled(sampled, budget));
-            }
-            if this.engines.contains(&Engine::Loom) {
-                let budget = this.budget(this.loom_executions, LOOM_EXECUTIONS);
-                engine::search(body, budget, this.preemptions, sampled, update);
-            }
-        });
-        let mut coverage = unpoisoned(coverage.lock()).clone();
-        if let Err(stop) = outcome {
-            // If loom alone cannot follow the program, nothing would have checked it.
-            match stop.verdict {
-                Verdict::Beyond(why) if self.engines.contains(&Engine::Shuttle) => {
-                    coverage.set_progress(Engine::Loom, Progress::Skipped(why));
-                }
-                _ => return Err(stop),
-            }
-        }
-        Ok(coverage)
     }
 }

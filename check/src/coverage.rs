@@ -1,22 +1,25 @@
 //! What a passing check did, and so what it shows.
 
-use std::{env, fmt};
+use std::fmt;
 
-use super::engine::{Budget, Shard, Tally};
+use wakeproof_explore::counted;
 
-/// shuttle's schedulers take their seed from this variable if it is set, whatever they are given.
-const SHUTTLES_SEED: &str = "SHUTTLE_RANDOM_SEED";
+use crate::Checker;
+use crate::runtime::{Carrier, Schedule};
+use crate::search::Searched;
+use crate::tally::{Budget, Seen, Shard, Tally};
 
-/// A way of picking schedules.
+/// A way of picking schedules. Each is the checker's own, and is named for the tool that is known
+/// for that way.
 ///
 /// ```
-/// assert_eq!(wakeproof::model::Engine::Loom.to_string(), "loom");
+/// assert_eq!(wakeproof::model::Engine::Loom.to_string(), "search");
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Engine {
-    /// Random and PCT samples, for any number of threads.
+    /// Random samples.
     Shuttle,
-    /// Every schedule within a [`Bound`], for up to five threads.
+    /// The systematic search: every schedule within a [`Bound`].
     Loom,
 }
 
@@ -27,11 +30,11 @@ pub enum Engine {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
-    /// It did all that it was asked: shuttle drew its samples, or loom searched the highest bound.
+    /// It did all that it was asked: it drew its samples, or searched the highest bound.
     Complete,
     /// Its budget ran out first.
     CutShort,
-    /// It did not run, or could not follow the program, for this reason.
+    /// It did not run, for this reason.
     Skipped(&'static str),
 }
 
@@ -49,7 +52,96 @@ pub struct Bound {
     pub faults: usize,
 }
 
-/// What each engine did in a check that passed. `Display` gives a line for each.
+impl Bound {
+    /// Whether every schedule within `other` is within this bound.
+    #[must_use]
+    pub fn includes(self, other: Bound) -> bool {
+        let most = |bound: Bound| bound.preemptions.unwrap_or(usize::MAX);
+        most(self) >= most(other) && self.faults >= other.faults
+    }
+}
+
+/// What the engines of a check that passed have found out.
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub(crate) sampled: Option<(Tally, Budget)>,
+    pub(crate) searched: Option<Searched>,
+    pub(crate) waits_spared: usize,
+    pub(crate) carrier: Carrier,
+}
+
+impl Findings {
+    fn tallies(&self) -> impl Iterator<Item = &Tally> {
+        let sampled = self.sampled.iter().map(|(tally, _)| tally);
+        sampled.chain(self.searched.iter().map(|it| &it.tally))
+    }
+
+    pub(crate) fn specimens(&self) -> impl Iterator<Item = &Schedule> {
+        self.tallies().flat_map(|tally| &tally.specimens)
+    }
+
+    /// The threads that in no execution used a primitive that another thread used.
+    fn loners(&self) -> Vec<&Seen> {
+        let most = self
+            .tallies()
+            .map(|it| &it.threads[..])
+            .max_by_key(|it| it.len());
+        let has_met = |index: usize| {
+            (self.tallies()).any(|tally| tally.threads.get(index).is_some_and(|it| it.has_met))
+        };
+        // The body may do no more than start and join the others.
+        let others = most.unwrap_or_default().iter().enumerate().skip(1);
+        others.filter(|it| !has_met(it.0)).map(|it| it.1).collect()
+    }
+
+    /// What no bound says, in words.
+    fn left_out(&self, faults: usize) -> Vec<String> {
+        let mut left_out = Vec::new();
+        let mut add = |applies: bool, what: &str| left_out.extend(applies.then(|| what.into()));
+        let searched = self.searched.as_ref().map(|it| &it.tally);
+        add(
+            searched.is_some_and(|it| it.backed_off),
+            "schedules in which a busy thread goes on, as it was made to give way",
+        );
+        add(
+            faults > 0 && self.tallies().any(|it| it.held_a_timer),
+            "races with a long sleep, which was kept from racing",
+        );
+        if let Some(place) = self.tallies().find_map(|it| it.excused.as_ref()) {
+            add(
+                true,
+                &format!("a panic{place}, as a long timer had been made to fire early"),
+            );
+        }
+        if let Some(site) = self.tallies().find_map(|it| it.weak_ordering) {
+            add(
+                true,
+                &format!("weak memory: the ordering at {site} was treated as SeqCst"),
+            );
+        }
+        if let [first, others @ ..] = &self.loners()[..] {
+            let more = format!(" and {}", counted(others.len(), "other thread"));
+            let more = if others.is_empty() { "" } else { &more };
+            let (name, site) = (&first.name, first.spawned_at);
+            add(
+                true,
+                &format!(
+                    "races on std's primitives: {name} (started at {site}){more} met no other thread \
+                 at a model primitive, so see that the imports are swapped"
+                ),
+            );
+        }
+        let waits = counted(self.waits_spared, "wait");
+        add(
+            self.waits_spared > 0,
+            &format!("lost wakeups at {waits} spared after a false alarm"),
+        );
+        left_out
+    }
+}
+
+/// What each engine did in a check that passed. `Display` gives a line for each, and one for each
+/// thing that was left out.
 ///
 /// ```
 /// let coverage = wakeproof::model::Checker::new().run(|| ())?;
@@ -66,8 +158,10 @@ pub struct Coverage {
     engines: [EngineCoverage; 2],
     seed: u64,
     shard: Shard,
-    shuttles_seed: Option<String>,
     waits_spared: usize,
+    left_out: Vec<String>,
+    carrier: Carrier,
+    bounds: Vec<Bound>,
 }
 
 /// What one engine did.
@@ -92,28 +186,42 @@ pub struct EngineCoverage {
 }
 
 impl Coverage {
-    pub(crate) fn skipped(why: &'static str, seed: u64, shard: Shard) -> Self {
-        let skipped =
-            |engine| EngineCoverage::new(engine, Tally::default(), None, Progress::Skipped(why));
+    pub(crate) fn of_check(checker: &Checker, findings: &Findings) -> Self {
+        let progress = |is_done| {
+            if is_done {
+                Progress::Complete
+            } else {
+                Progress::CutShort
+            }
+        };
+        let mut engines = EngineCoverage::skipped("turned off");
+        if let Some((tally, budget)) = &findings.sampled {
+            engines[0].fill(tally, progress(tally.executions >= budget.executions));
+        }
+        let mut bounds = Vec::new();
+        if let Some(searched) = &findings.searched {
+            engines[1].fill(&searched.tally, progress(searched.covers(checker.goal())));
+            bounds.clone_from(&searched.bounds);
+            engines[1].bound = bounds.last().copied();
+        }
         Coverage {
-            engines: [Engine::Shuttle, Engine::Loom].map(skipped),
-            seed,
-            shard,
-            shuttles_seed: env::var(SHUTTLES_SEED).ok(),
-            waits_spared: 0,
+            engines,
+            seed: checker.seed,
+            shard: checker.shard,
+            waits_spared: findings.waits_spared,
+            left_out: findings.left_out(checker.faults),
+            carrier: findings.carrier,
+            bounds,
         }
     }
 
-    pub(crate) fn set(&mut self, coverage: EngineCoverage) {
-        self.engines[coverage.engine as usize] = coverage;
-    }
-
-    pub(crate) fn set_progress(&mut self, engine: Engine, progress: Progress) {
-        self.engines[engine as usize].progress = progress;
-    }
-
-    pub(crate) fn set_waits_spared(&mut self, waits: usize) {
-        self.waits_spared = waits;
+    pub(crate) fn of_replay(checker: &Checker) -> Self {
+        Coverage {
+            engines: EngineCoverage::skipped(
+                "WAKEPROOF_REPLAY is set, and its one schedule passed",
+            ),
+            ..Coverage::of_check(checker, &Findings::default())
+        }
     }
 
     /// Both engines, in the order they run.
@@ -128,18 +236,68 @@ impl Coverage {
         &self.engines[engine as usize]
     }
 
-    /// Whether loom searched every schedule, with no preemption bound, for every set of faults
-    /// within the fault budget. Never true of one shard among several, or if a spin was cut, a
-    /// timer held or a wait spared.
+    /// Whether every schedule was searched, with no preemption bound and every set of faults within
+    /// the fault budget. Never true of one shard among several, or if anything was
+    /// [left out](Self::left_out).
     #[must_use]
     pub fn is_exhaustive(&self) -> bool {
-        let loom = self.of(Engine::Loom);
-        loom.progress == Progress::Complete
-            && loom.bound.is_some_and(|bound| bound.preemptions.is_none())
-            && !loom.spins_cut
-            && !loom.timers_held
-            && self.waits_spared == 0
+        let search = self.of(Engine::Loom);
+        search.progress == Progress::Complete
+            && search
+                .bound
+                .is_some_and(|bound| bound.preemptions.is_none())
+            && self.left_out.is_empty()
             && self.shard.count == 1
+    }
+
+    /// The bounds that were searched to the end. There are several if one has more preemptions and
+    /// another more faults.
+    #[must_use]
+    pub fn bounds(&self) -> &[Bound] {
+        &self.bounds
+    }
+
+    /// What was not checked even within those bounds, in words.
+    #[must_use]
+    pub fn left_out(&self) -> &[String] {
+        &self.left_out
+    }
+
+    /// The one line that [`check`](crate::check) prints.
+    #[must_use]
+    pub fn summary(&self) -> String {
+        let [samples, search] = &self.engines;
+        let reach = match search.progress {
+            Progress::Skipped(why) => format!("no search: {why}"),
+            _ => format!(
+                "{} in {}",
+                self.reach(),
+                counted(search.executions, "execution")
+            ),
+        };
+        let verdict = if self.is_exhaustive() {
+            "exhaustive"
+        } else {
+            "bounded"
+        };
+        let verdict = if self.bounds.is_empty() {
+            "sampled"
+        } else {
+            verdict
+        };
+        let left_out = self.left_out.iter().map(|it| format!("; left out: {it}"));
+        let samples = counted(samples.executions, "sample");
+        format!(
+            "passed, {verdict}: {reach}, and {samples}{}",
+            String::from_iter(left_out)
+        )
+    }
+
+    fn reach(&self) -> String {
+        match Vec::from_iter(self.bounds.iter().map(Bound::to_string))[..] {
+            [] => "no bound searched to the end".into(),
+            ref bounds => format!("searched with {}", bounds.join(", and with ")),
+        }
     }
 
     /// How many waits the lost-wakeup pass left alone, because it had raised a false alarm there.
@@ -149,8 +307,7 @@ impl Coverage {
         self.waits_spared
     }
 
-    /// The seed of shuttle's samples. If `SHUTTLE_RANDOM_SEED` is set they depend on that too, and
-    /// `Display` says so.
+    /// The seed of the samples.
     #[must_use]
     pub fn seed(&self) -> u64 {
         self.seed
@@ -164,29 +321,22 @@ impl Coverage {
 }
 
 impl EngineCoverage {
-    fn new(engine: Engine, tally: Tally, bound: Option<Bound>, progress: Progress) -> Self {
-        EngineCoverage {
+    fn skipped(why: &'static str) -> [Self; 2] {
+        [Engine::Shuttle, Engine::Loom].map(|engine| EngineCoverage {
             engine,
-            threads: tally.threads,
-            executions: tally.executions,
-            bound,
-            progress,
-            spins_cut: tally.backed_off,
-            timers_held: tally.timers_held,
-        }
+            threads: 0,
+            executions: 0,
+            bound: None,
+            progress: Progress::Skipped(why),
+            spins_cut: false,
+            timers_held: false,
+        })
     }
 
-    pub(crate) fn sampled(tally: Tally, budget: Budget) -> Self {
-        let progress = if tally.executions < budget.executions {
-            Progress::CutShort
-        } else {
-            Progress::Complete
-        };
-        EngineCoverage::new(Engine::Shuttle, tally, None, progress)
-    }
-
-    pub(crate) fn systematic(tally: Tally, bound: Option<Bound>, progress: Progress) -> Self {
-        EngineCoverage::new(Engine::Loom, tally, bound, progress)
+    fn fill(&mut self, tally: &Tally, progress: Progress) {
+        (self.threads, self.executions) = (tally.threads.len(), tally.executions);
+        self.timers_held = tally.held_a_timer || tally.excused.is_some();
+        (self.spins_cut, self.progress) = (tally.backed_off, progress);
     }
 
     /// Which engine this is.
@@ -207,7 +357,8 @@ impl EngineCoverage {
         self.executions
     }
 
-    /// The highest bound that was searched to the end. `None` if there was none, and for samples.
+    /// The last of the [bounds](Coverage::bounds) that were searched to the end. `None` if there was
+    /// none, and for samples.
     #[must_use]
     pub fn bound(&self) -> Option<Bound> {
         self.bound
@@ -226,24 +377,19 @@ impl EngineCoverage {
         self.spins_cut
     }
 
-    /// Whether a timer was taken for a [watchdog](super::Checker::long_timeout). Schedules in which
-    /// it fires while a thread can run are then left out.
+    /// Whether a [long](super::Checker::long_timeout) sleep was kept from racing, or a panic was
+    /// excused because a long wait had timed out early.
     #[must_use]
     pub fn timers_held(&self) -> bool {
         self.timers_held
     }
 }
 
-/// "1 fault", "2 faults".
-pub(crate) fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}
-
 impl fmt::Display for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
-            Engine::Shuttle => "shuttle",
-            Engine::Loom => "loom",
+            Engine::Shuttle => "samples",
+            Engine::Loom => "search",
         })
     }
 }
@@ -275,34 +421,24 @@ impl fmt::Display for EngineCoverage {
             return Ok(());
         }
         let executions = counted(self.executions, "execution");
-        write!(f, "; {executions}, {}", counted(self.threads, "thread"))?;
-        match (self.engine, self.bound) {
-            (Engine::Shuttle, _) => write!(f, "; sampled")?,
-            (Engine::Loom, None) => write!(f, "; no bound searched to the end")?,
-            (Engine::Loom, Some(bound)) => write!(f, "; searched with {bound}")?,
-        }
-        if self.spins_cut && self.engine == Engine::Loom {
-            write!(f, ", except where a busy thread was made to give way")?;
-        }
-        if self.timers_held {
-            write!(f, "; long timers were kept from racing")?;
-        }
-        Ok(())
+        write!(f, "; {executions}, {}", counted(self.threads, "thread"))
     }
 }
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([shuttle, loom], (k, n)) = (&self.engines, self.shard());
-        writeln!(f, "{shuttle}\n{loom}")?;
-        if self.waits_spared > 0 {
-            let waits = counted(self.waits_spared, "wait");
-            writeln!(f, "lost-wakeup pass: {waits} spared after a false alarm")?;
+        let ([samples, search], (k, n)) = (&self.engines, self.shard());
+        write!(f, "{samples}\n{search}")?;
+        if search.executions > 0 {
+            write!(f, "; {}", self.reach())?;
         }
-        write!(f, "seed {}", self.seed)?;
-        if let Some(seed) = &self.shuttles_seed {
-            write!(f, " with {SHUTTLES_SEED}={seed}")?;
+        for what in &self.left_out {
+            write!(f, "\nleft out: {what}")?;
         }
-        write!(f, ", shard {k} of {n}")
+        write!(f, "\nseed {}, shard {k} of {n}", self.seed)?;
+        if self.carrier == Carrier::OsThreads {
+            write!(f, "; on OS threads, as the body uses std's thread-locals")?;
+        }
+        Ok(())
     }
 }

@@ -1,169 +1,221 @@
 //! From an execution that was given up to a [`Failure`]: repeat it, shorten it, describe it.
 
-use std::cell::Cell;
-use std::rc::Rc;
+use std::ops::ControlFlow;
+use std::thread;
 use std::time::Duration;
 
-use super::engine::{self, Body};
-use super::report;
-use super::runtime::{
-    self, Deviation, Execution, ProbeClock, Rules, Spared, Step, Stop, Verdict, with,
-};
-use super::token::{BadToken, Token};
-use super::{Failure, FailureKind};
+use wakeproof_explore::{Attempt, BadToken, shrink};
 
-/// Each execution that is given up leaves an OS thread parked. A failure may cost this many.
-const MOST_PARKED: usize = 20;
-/// An attempt to shorten, its confirmation and its control, and the replay for the report.
-const PARKED_BY_AN_ATTEMPT: usize = 4;
+use crate::report::{self, Detail};
+use crate::runtime::{self, Carrier, Deviation, Execution, Lab, ProbeClock, Recording, Schedule};
+use crate::runtime::{Script, Setup, Spared, Status, Stop, Verdict};
+use crate::token::Token;
+use crate::{Failure, FailureKind};
 
-/// What else shortening may spend.
+/// What shortening may spend.
 const REPLAYS: usize = 400;
-const REPLAYED_STEPS: usize = 100_000;
+const REPLAYED_STEPS: usize = 200_000;
 
-#[derive(Clone)]
-pub(crate) struct Examiner {
-    pub(crate) body: Body,
-    pub(crate) rules: Rules,
-    pub(crate) stall_timeout: Duration,
-    /// How many OS threads the failure at hand has left parked.
-    pub(crate) parked: Rc<Cell<usize>>,
+/// An OS thread that has not ended with its execution stays parked for good. Comparing a passing
+/// check's executions, and shortening a failure, each stop once they have left this many.
+const MOST_PARKED: usize = 8;
+/// OS threads are slow to switch, so a comparison stops after this many steps.
+const COMPARED_STEPS: usize = 3_000;
+
+/// How often a stray thread has to show itself, and how long it is given each time.
+const STRAY_SIGHTINGS: usize = 3;
+const STRAY_PAUSES: [Duration; 20] = [Duration::from_millis(10); 20];
+
+fn left_parked(execution: &Execution) -> usize {
+    let left = execution
+        .threads
+        .iter()
+        .filter(|it| it.status != Status::Finished);
+    left.count() * usize::from(execution.schedule.setup.carrier == Carrier::OsThreads)
 }
 
-enum Purpose {
-    Experiment,
-    /// An experiment in which probes read the true time.
-    Confirmation,
-    /// Of an execution with this many steps.
-    Report(usize),
+/// The execution, whether or not it was given up.
+fn either(outcome: Result<Box<Execution>, Stop>) -> Box<Execution> {
+    outcome.unwrap_or_else(|stop| stop.execution)
 }
 
-impl Examiner {
-    pub(crate) fn under(&self, rules: Rules) -> Examiner {
-        Examiner {
-            rules,
-            ..self.clone()
-        }
-    }
-
-    /// Runs one schedule. If it passes, gives its steps.
-    fn replay(&self, deviations: &[Deviation], purpose: Purpose) -> Result<Vec<Step>, Stop> {
-        let (body, deviations) = (self.body.clone(), deviations.to_vec());
-        let mut execution = Execution::new(self.rules);
-        match purpose {
-            Purpose::Experiment => {}
-            Purpose::Confirmation => execution.probe_clock = ProbeClock::True,
-            Purpose::Report(steps) => {
-                execution.record_stacks = Some(steps.saturating_sub(report::STEPS_SHOWN));
+impl Lab {
+    fn replay(
+        &self,
+        execution: Box<Execution>,
+        setup: Setup,
+        deviations: &[Deviation],
+    ) -> Result<Box<Execution>, Stop> {
+        let script = Some((Script::new(deviations), setup));
+        let outcome = self.repeat(execution, script, |script, runner| {
+            if let Some((script, setup)) = script.take() {
+                runner.run(Box::new(script), setup);
             }
-        }
-        runtime::supervise(execution, self.stall_timeout, move || {
-            engine::replay(body, &deviations);
-            with(|execution| std::mem::take(&mut execution.trace))
-        })
-        .inspect_err(|_| self.parked.set(self.parked.get() + 1))
+            ControlFlow::Break(())
+        });
+        outcome.map(|(_, execution)| execution)
     }
 
-    pub(crate) fn replay_token(&self, text: &str) -> Result<(), Failure> {
+    fn replay_for_report(
+        &self,
+        schedule: &Schedule,
+        detail: Detail,
+    ) -> Result<Box<Execution>, Stop> {
+        let mut execution = self.execution();
+        execution.recording = Some(Recording {
+            stacks_from: detail.first_stack(schedule.events),
+            ..Recording::default()
+        });
+        self.replay(execution, schedule.setup, &schedule.deviations)
+    }
+
+    pub(crate) fn replay_token(&self, text: &str, detail: Detail) -> Result<(), Failure> {
         let refuse = |why: BadToken| Failure {
             kind: FailureKind::Misuse,
             report: format!("Misuse: {why}\n\nThe token was: {text}"),
             token: text.into(),
         };
         let token = Token::parse(text).map_err(refuse)?;
-        let examiner = self.under(token.rules);
-        match examiner.replay(&token.deviations, Purpose::Report(token.steps)) {
-            Ok(trace) if token.fits(&trace) => Ok(()),
-            Err(stop)
-                if token.fits(&stop.execution.trace) || stop.kind() == FailureKind::Misuse =>
-            {
-                Err(report::describe(&stop))
+        let lab = Lab {
+            rules: token.rules.clone(),
+            ..self.clone()
+        };
+        match lab.replay_for_report(&token.schedule, detail) {
+            Ok(execution) if token.fits(&execution) => Ok(()),
+            Err(stop) if token.fits(&stop.execution) || stop.kind() == FailureKind::Misuse => {
+                Err(report::describe(&stop, detail))
             }
             _ => Err(refuse(BadToken::Outdated)),
         }
     }
 
-    /// The wait to spare, if the search has stopped at no failure of the program.
-    pub(crate) fn dismiss(&self, found: &Stop) -> Option<Spared> {
-        let before = self.parked.replace(self.parked.get() + 1);
-        if found.kind() == FailureKind::Misuse {
-            return None;
-        }
-        // A false alarm must not leave a later failure less well shortened.
-        self.false_alarm(found).inspect(|_| self.parked.set(before))
+    /// Runs a schedule that coroutines have run. Gives whether OS threads take the same steps, and
+    /// what came of it. They do not if the body uses std's thread-locals.
+    fn on_os_threads(&self, schedule: &Schedule) -> (bool, Box<Execution>) {
+        let setup = Setup {
+            carrier: Carrier::OsThreads,
+            ..schedule.setup
+        };
+        let again = either(self.replay(self.execution(), setup, &schedule.deviations));
+        (again.schedule.digest == schedule.digest, again)
     }
 
-    pub(crate) fn diagnose(&self, found: Stop) -> Failure {
-        if found.kind() == FailureKind::Misuse {
-            return report::describe(&found);
+    /// Runs schedules that have passed again, on OS threads. Gives the first that goes another way.
+    pub(crate) fn first_unlike<'a>(
+        &self,
+        schedules: impl Iterator<Item = &'a Schedule>,
+    ) -> Option<Box<Execution>> {
+        let (mut parked, mut steps) = (0, 0);
+        for schedule in schedules {
+            let (is_alike, again) = self.on_os_threads(schedule);
+            if !is_alike || again.verdict.is_some() {
+                return Some(again);
+            }
+            (parked, steps) = (parked + left_parked(&again), steps + again.steps);
+            if parked >= MOST_PARKED || steps >= COMPARED_STEPS {
+                break;
+            }
         }
-        let shortest = self.shorten(found);
+        None
+    }
+
+    /// Whether a failure on coroutines is one on OS threads too.
+    pub(crate) fn fails_alike(&self, found: &Stop) -> bool {
+        match found.verdict {
+            // On an OS thread an overflow would abort the process.
+            Verdict::Overflow(_) | Verdict::Stalled(_) => true,
+            Verdict::Nondeterministic | Verdict::Stale(..) => false,
+            _ => {
+                let (is_alike, again) = self.on_os_threads(&found.execution.schedule);
+                is_alike && again.verdict.is_some()
+            }
+        }
+    }
+
+    /// Whether this schedule starts a thread of std's that uses a model primitive. std does not say
+    /// who started a thread, so one has to be refused each time that the schedule is run.
+    pub(crate) fn starts_a_stray(&self, schedule: &Schedule) -> Option<Stop> {
+        let mut last = None;
+        for _ in 0..STRAY_SIGHTINGS {
+            let before = runtime::stray_count();
+            last = Some(either(self.replay_for_report(schedule, Detail::LastSteps)));
+            let mut pauses = STRAY_PAUSES.into_iter();
+            while runtime::stray_count() == before {
+                thread::sleep(pauses.next()?);
+            }
+        }
+        Some(Stop::new(Verdict::Stray, last?))
+    }
+
+    pub(crate) fn diagnose(&self, found: Stop, detail: Detail) -> Failure {
+        if matches!(
+            found.verdict,
+            Verdict::Stalled(_) | Verdict::Stray | Verdict::Nondeterministic
+        ) {
+            return report::describe(&found, detail);
+        }
+        let shortest = match found.kind() {
+            FailureKind::Misuse | FailureKind::StackOverflow => found,
+            _ => self.shorten(found),
+        };
         let token = Token::of(&shortest.execution);
-        match self.replay(&token.deviations, Purpose::Report(token.steps)) {
-            Err(again) if again.kind() == FailureKind::Misuse => report::describe(&again),
-            Err(again) if again.kind() == shortest.kind() && token.fits(&again.execution.trace) => {
-                report::describe(&again)
+        match self.replay_for_report(&token.schedule, detail) {
+            Err(again) if again.kind() == FailureKind::Misuse => report::describe(&again, detail),
+            Err(again) if again.kind() == shortest.kind() && token.fits(&again.execution) => {
+                report::describe(&again, detail)
             }
             _ => report::describe_unrepeatable(&shortest),
         }
     }
 
-    fn false_alarm(&self, found: &Stop) -> Option<Spared> {
+    /// The wait to spare, if the search has stopped at no failure of the program.
+    pub(crate) fn false_alarm(&self, found: &Stop) -> Option<Spared> {
+        let (schedule, misled) = (&found.execution.schedule, found.execution.notes.misled);
         let Verdict::LostWakeup(evidence) = &found.verdict else {
-            return found.execution.misled;
+            return misled.filter(|_| found.kind() != FailureKind::Misuse);
         };
         // An earlier time beside newer data is a state that the program cannot be in.
-        if let Some(misled) = found.execution.misled {
-            let again = self.replay(&found.execution.deviations, Purpose::Confirmation);
+        if misled.is_some() {
+            let mut execution = self.execution();
+            execution.probe_clock = ProbeClock::True;
+            let again = self.replay(execution, schedule.setup, &schedule.deviations);
             let is_confirmed = matches!(
                 again.map_err(|stop| stop.verdict),
                 Err(Verdict::LostWakeup(it)) if (it.thread, it.site) == (evidence.thread, evidence.site)
             );
             if !is_confirmed {
-                return Some(misled);
+                return misled;
             }
         }
-        let control = evidence.control(&found.execution.deviations);
-        match self.replay(&control, Purpose::Experiment).err()?.verdict {
+        let control = evidence.control(&schedule.deviations);
+        match self
+            .replay(self.execution(), schedule.setup, &control)
+            .err()?
+            .verdict
+        {
             Verdict::LostWakeup(again) if again.is_from_control() => Some(evidence.spare()),
             _ => None,
         }
     }
 
-    /// Takes deviations out, in runs of falling length, for as long as the same failure stays.
-    fn shorten(&self, mut best: Stop) -> Stop {
-        let (mut replays, mut steps) = (0, 0);
-        let mut length = best.execution.deviations.len();
-        while length > 0 {
-            let before = best.execution.deviations.len();
-            let mut start = 0;
-            while start < best.execution.deviations.len() {
-                if self.parked.get() + PARKED_BY_AN_ATTEMPT > MOST_PARKED
-                    || replays >= REPLAYS
-                    || steps >= REPLAYED_STEPS
-                {
-                    return best;
-                }
-                let mut fewer = best.execution.deviations.clone();
-                fewer.drain(start..fewer.len().min(start + length));
-                replays += 1;
-                match self.replay(&fewer, Purpose::Experiment) {
-                    Ok(trace) => steps += trace.len(),
-                    Err(stop) => {
-                        steps += stop.execution.steps;
-                        if stop.kind() == best.kind() && self.false_alarm(&stop).is_none() {
-                            best = stop;
-                            continue;
-                        }
-                    }
-                }
-                start += length;
+    fn shorten(&self, found: Stop) -> Stop {
+        let (kind, setup) = (found.kind(), found.execution.schedule.setup);
+        let (mut replays, mut steps, mut parked) = (0, 0, 0);
+        let rerun = |fewer: &[Deviation]| {
+            if replays >= REPLAYS || steps >= REPLAYED_STEPS || parked >= MOST_PARKED {
+                return Attempt::OutOfBudget;
             }
-            // Single deviations are tried until none can go.
-            if length > 1 || best.execution.deviations.len() == before {
-                length /= 2;
+            let outcome = self.replay(self.execution(), setup, fewer);
+            let execution = outcome.as_ref().unwrap_or_else(|stop| &stop.execution);
+            (replays, steps) = (replays + 1, steps + execution.steps);
+            parked += left_parked(execution);
+            match outcome {
+                Err(stop) if stop.kind() == kind && self.false_alarm(&stop).is_none() => {
+                    Attempt::Fails(stop)
+                }
+                _ => Attempt::Differs,
             }
-        }
-        best
+        };
+        shrink(found, |stop| &stop.execution.schedule.deviations, rerun)
     }
 }

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::fmt;
 
-use super::runtime::{Status, Stop, ThreadIndex, Verdict};
+use super::runtime::{Status, Stop, Verdict};
 
 /// What went wrong.
 ///
@@ -20,7 +20,7 @@ pub enum FailureKind {
     Deadlock,
     /// Only a timer let a waiter see its condition.
     LostWakeup,
-    /// The body panicked, or a thread did and no `join` received the panic.
+    /// A thread or a task panicked, or did what std may panic at.
     Panic,
     /// An execution reached the step limit: threads spin or poll for ever.
     NoProgress,
@@ -28,27 +28,19 @@ pub enum FailureKind {
     LeakedThread,
     /// The checker cannot judge this body, or cannot use this token.
     Misuse,
+    /// A thread used more stack than std would give it.
+    StackOverflow,
 }
 
 impl Stop {
-    /// The thread whose panic is the cause, even if what ended the execution was a hang after it.
-    pub(crate) fn culprit(&self) -> Option<ThreadIndex> {
-        match self.verdict {
-            Verdict::Panic(thread) | Verdict::Abort(thread) => Some(thread),
-            Verdict::Stuck | Verdict::StepLimit | Verdict::LostWakeup(_) => {
-                let body_panicked = self.execution.threads[0].panics.unwinding;
-                (self.execution.unjoined_panic()).or(body_panicked.then_some(0))
-            }
-            _ => None,
-        }
-    }
-
     pub(crate) fn kind(&self) -> FailureKind {
-        let body_returned = self.execution.threads[0].status == Status::Finished;
+        let body_returned =
+            (self.execution.threads.first()).is_some_and(|body| body.status == Status::Finished);
         match self.verdict {
-            _ if self.culprit().is_some() => FailureKind::Panic,
+            _ if self.execution.culprit().is_some() => FailureKind::Panic,
             Verdict::Stuck | Verdict::StepLimit if body_returned => FailureKind::LeakedThread,
-            Verdict::Invariant(_) => FailureKind::Panic,
+            Verdict::Invariant(_) | Verdict::TwoMutexes(..) => FailureKind::Panic,
+            Verdict::Overflow(_) => FailureKind::StackOverflow,
             Verdict::Stuck => FailureKind::Deadlock,
             Verdict::StepLimit => FailureKind::NoProgress,
             Verdict::LostWakeup(_) => FailureKind::LostWakeup,

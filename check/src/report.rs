@@ -1,41 +1,51 @@
 //! The text of a failure: what happened, where each thread is, and the steps that led there.
 
-use super::callers::caller;
-use super::checker::REPLAY_VARIABLE;
-use super::coverage::counted;
-use super::runtime::{Access, Blocker, Event, Evidence, Execution, Kind, ObjectId, Status, Step};
-use super::runtime::{Stop, ThreadIndex, Verdict, Wake};
-use super::token::Token;
-use super::{Failure, FailureKind};
+use wakeproof_explore::Report;
 
-/// How many of the last steps are shown.
-pub(crate) const STEPS_SHOWN: usize = 40;
+use crate::callers::Call;
+use crate::checker::REPLAY_VARIABLE;
+use crate::runtime::{
+    Blocker, Evidence, Execution, Kind, ObjectId, Status, Stop, ThreadIndex, Verdict,
+};
+use crate::token::Token;
+use crate::trace::Trace;
+use crate::{Failure, FailureKind};
+
+/// How much of the trace a report shows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Detail {
+    LastSteps,
+    Whole,
+}
 
 const NONDETERMINISTIC: &str = "the body does not replay: under the same schedule it took other \
     steps. Keep real time, random numbers, the order of a HashMap and state that outlives the body \
     out of it.";
 
-pub(crate) fn describe(stop: &Stop) -> Failure {
+const ENDLESS: &str = "If one is meant to live for ever, name it to Checker::allow_endless.";
+
+const UNCHANGED_CODE: &str = "For what the model has no stand-in for, leave the imports alone and \
+    run `cargo wakeproof test`.";
+
+pub(crate) fn describe(stop: &Stop, detail: Detail) -> Failure {
     let (kind, scene) = (stop.kind(), Scene(&stop.execution));
     let token = Token::of(&stop.execution).to_string();
-    let sections = [
-        format!("{kind}: {}", scene.summary(stop)),
-        section("Threads", scene.threads(stop)),
-        section("Primitives", scene.primitives()),
-        scene.schedule(),
-        format!("To replay it, set {REPLAY_VARIABLE}={token}"),
-    ];
-    let sections: Vec<_> = sections.into_iter().filter(|it| !it.is_empty()).collect();
+    let trace = Trace::of(&scene, detail);
+    let report = Report::new(kind, scene.summary(stop))
+        .table("Threads", scene.threads(stop))
+        .table("Primitives", scene.primitives(&trace))
+        .table(&trace.title(), trace.table(&scene))
+        .paragraph(format!("To replay it, set {REPLAY_VARIABLE}={token}"));
     Failure {
         kind,
-        report: sections.join("\n\n"),
+        report: report.to_string(),
         token,
     }
 }
 
 /// For a failure that did not happen again under its own schedule.
 pub(crate) fn describe_unrepeatable(stop: &Stop) -> Failure {
-    let Failure { report, token, .. } = describe(stop);
+    let Failure { report, token, .. } = describe(stop, Detail::LastSteps);
     Failure {
         kind: FailureKind::Misuse,
         report: format!("Misuse: {NONDETERMINISTIC}\nThis failure did not repeat:\n\n{report}"),
@@ -43,40 +53,19 @@ pub(crate) fn describe_unrepeatable(stop: &Stop) -> Failure {
     }
 }
 
-fn section(title: &str, rows: Vec<Vec<String>>) -> String {
-    let Some(first) = rows.first() else {
-        return String::new();
-    };
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: Vec<_> = (0..first.len()).filter_map(width).collect();
-    let mut text = format!("{title}:");
-    for row in &rows {
-        let cells = (row.iter().zip(&widths)).map(|(cell, &width)| format!("  {cell:width$}"));
-        text += "\n";
-        text += cells.collect::<String>().trim_end();
-    }
-    text
-}
-
-struct Scene<'a>(&'a Execution);
+/// Puts the parts of an execution into words.
+pub(crate) struct Scene<'a>(pub(crate) &'a Execution);
 
 impl Scene<'_> {
-    fn thread(&self, thread: ThreadIndex) -> String {
-        let threads = &self.0.threads;
-        match &threads[thread].name {
-            Some(name)
-                if threads[..thread]
-                    .iter()
-                    .any(|it| it.name.as_ref() == Some(name)) =>
-            {
-                format!("{name}#{thread}")
-            }
-            Some(name) => name.clone(),
-            None => format!("thread-{thread}"),
+    pub(crate) fn thread(&self, thread: ThreadIndex) -> String {
+        let name = self.0.thread_name(thread);
+        match (0..thread).any(|earlier| self.0.thread_name(earlier) == name) {
+            true => format!("{name}#{thread}"),
+            false => name,
         }
     }
 
-    fn object(&self, object: ObjectId) -> String {
+    pub(crate) fn object(&self, object: ObjectId) -> String {
         let objects = &self.0.objects[..=object];
         let kind = objects[object].kind;
         let number = objects.iter().filter(|it| it.kind == kind).count();
@@ -96,7 +85,14 @@ impl Scene<'_> {
                 let earlier = (0..self.0.threads.len())
                     .filter(|&thread| thread != *last && self.0.threads[thread].panics.fatal);
                 let panics: Vec<_> = earlier.chain([*last]).map(|it| self.panic(it)).collect();
-                return panics.join("\nAfter that, ");
+                let is_allowed =
+                    self.0.rules.allow_panics || *last == 0 && self.0.threads[0].panics.fatal;
+                let hint = if is_allowed {
+                    ""
+                } else {
+                    "\nIf it is meant to panic, use Checker::allow_panics."
+                };
+                return panics.join("\nAfter that, ") + hint;
             }
             Verdict::Abort(thread) => {
                 let first = self.0.threads[*thread].panics.interrupted.as_deref();
@@ -108,11 +104,13 @@ impl Scene<'_> {
                 );
             }
             Verdict::Stuck if stop.kind() == FailureKind::LeakedThread => {
-                "the body has returned, and other threads are blocked for good.".into()
+                format!("the body has returned, and other threads are blocked for good.\n{ENDLESS}")
             }
             Verdict::Stuck => "all threads are blocked, and no timer is pending.".into(),
             Verdict::StepLimit if stop.kind() == FailureKind::LeakedThread => {
-                format!("the body has returned, and other threads still run after {limit} steps.")
+                format!(
+                    "the body has returned, and other threads still run after {limit} steps.\n{ENDLESS}"
+                )
             }
             Verdict::StepLimit => format!(
                 "the execution has not ended after {limit} steps. A thread spins or polls for \
@@ -121,24 +119,37 @@ impl Scene<'_> {
             ),
             Verdict::LostWakeup(evidence) => self.lost_wakeup(evidence),
             Verdict::Stale(kind, made_at) => format!(
-                "the {kind:?} made at {made_at} was also used in another execution. A model \
-                 primitive cannot be kept in a static or made outside the body: make it inside."
+                "the {kind:?} made at {made_at} was also used in another execution. The data behind a \
+                 lock cannot be made again, so a lock cannot be a static or be made outside the body. \
+                 Make it inside, or put it in a model::sync::LazyLock. {UNCHANGED_CODE}"
             ),
+            Verdict::Overflow(thread) => format!(
+                "{} has overflowed its stack of {} KiB. A thread gets what std would give it: see \
+                 RUST_MIN_STACK and thread::Builder::stack_size.",
+                self.thread(*thread),
+                self.0.threads[*thread].stack_size >> 10,
+            ),
+            Verdict::TwoMutexes(objects, site) => {
+                let [condvar, first, second] = objects.map(|object| self.object(object));
+                format!(
+                    "{condvar} was used with two mutexes: with {first}, and then with {second} at \
+                     {site}. std may panic at that, and does on some systems."
+                )
+            }
             Verdict::Invariant(report) => report.clone(),
-            Verdict::Stray => "a thread that the body started with std::thread (spawn or scope) \
-                used a model primitive. Start it with wakeproof::model::thread::spawn."
-                .into(),
+            Verdict::Stray => format!(
+                "a thread that the body started with std::thread (spawn or scope) used a model \
+                 primitive. Start it with wakeproof::model::thread::spawn. {UNCHANGED_CODE}"
+            ),
             Verdict::Nondeterministic => NONDETERMINISTIC.into(),
             Verdict::Stalled(timeout) => format!(
-                "the body has taken few steps or none in {timeout:?} of real time, the last of them \
-                 in {}. It is blocked on one of std's primitives (a lock, channel, thread or sleep), \
-                 or loops without using the model's. Import them from wakeproof::model, or raise \
-                 Checker::stall_timeout.",
-                self.thread(self.0.current),
+                "the body has taken few steps or none in {timeout:?} of real time. It is blocked on \
+                 one of std's primitives (a lock, channel, thread or sleep), or loops without using \
+                 the model's. Import them from wakeproof::model, or raise Checker::stall_timeout. \
+                 {UNCHANGED_CODE}"
             ),
-            Verdict::Beyond(why) => format!("{why}, and shuttle is turned off."),
         };
-        match stop.culprit() {
+        match self.0.culprit() {
             Some(thread) => format!("{}\nAfter that, {ending}", self.panic(thread)),
             None => ending,
         }
@@ -152,7 +163,7 @@ impl Scene<'_> {
         format!(
             "{} could go on from its wait on {} at {}, but was not notified: only {rescue} would \
              let it see that.\nNotify after the change. If it polls on purpose, use \
-             Checker::allow_polling.",
+             Checker::allow_polling_in with that thread's name or that line.",
             self.thread(evidence.thread),
             self.object(evidence.condvar),
             evidence.site,
@@ -160,15 +171,12 @@ impl Scene<'_> {
     }
 
     fn holders(&self, lock: ObjectId) -> String {
-        let holders = self.0.objects[lock].holders.iter();
-        let holders = holders.map(|&(thread, access, site)| {
-            let how = match access {
-                Access::Shared => " for reading",
-                Access::Exclusive => "",
-            };
-            format!("{}{how} since {site}", self.thread(thread))
-        });
-        holders.collect::<Vec<_>>().join(" and ")
+        let lock = &self.0.objects[lock];
+        let owner = lock.owner.iter().map(|hold| (hold, ""));
+        let holds = owner.chain(lock.readers.iter().map(|hold| (hold, " for reading")));
+        let holds =
+            holds.map(|(&(it, site), how)| format!("{}{how} since {site}", self.thread(it)));
+        holds.collect::<Vec<_>>().join(" and ")
     }
 
     fn threads(&self, stop: &Stop) -> Vec<Vec<String>> {
@@ -176,25 +184,32 @@ impl Scene<'_> {
             let thread = &self.0.threads[index];
             let at = thread.site.map(|site| format!(" at {site}"));
             let at = at.unwrap_or_default();
-            let mut state = match (thread.status, &stop.verdict) {
+            let is_dead =
+                thread.panics.fatal || matches!(stop.verdict, Verdict::Panic(it) if it == index);
+            let mut state = match (self.0.blocker(index), &stop.verdict) {
                 (_, Verdict::LostWakeup(lost)) if lost.thread == index => {
                     format!("waits on {} at {}", self.object(lost.condvar), lost.site)
                 }
-                _ if thread.panics.fatal => {
+                _ if is_dead => {
                     format!("panicked{}", thread.panics.latest.as_deref().unwrap_or(""))
                 }
-                (Status::Finished, _) => "has ended".into(),
-                (Status::Runnable, _) if at.is_empty() => "is at its start".into(),
-                (Status::Runnable, _) => format!("can run; last seen{at}"),
-                (Status::Blocked(blocker), _) => match thread.stack.as_ref().and_then(caller) {
-                    Some(line) => self.blocked(blocker, &format!(" at {line} (inside,{at})")),
+                _ if thread.status == Status::Finished => "has ended".into(),
+                (None, _) if at.is_empty() => "is at its start".into(),
+                (None, _) => format!("can run; last seen{at}"),
+                (Some(blocker), _) => match thread.stack.as_ref().and_then(Call::of) {
+                    Some(Call {
+                        name,
+                        line: Some(line),
+                        ..
+                    }) => format!("waits in {name} at {line}"),
+                    Some(Call { name, .. }) => format!("waits in {name}"),
                     None => self.blocked(blocker, &at),
                 },
             };
             if let Some(deadline) = thread.deadline {
                 state += &format!(", for {:?} more", deadline.saturating_sub(self.0.clock.now));
             }
-            if thread.panics.unwinding {
+            if thread.panics.unwinding && !is_dead {
                 let panic = thread.panics.latest.as_deref().unwrap_or("");
                 state += &format!(", while unwinding from a panic{panic}");
             }
@@ -213,81 +228,29 @@ impl Scene<'_> {
         }
     }
 
-    fn shown(&self) -> &[Step] {
-        &self.0.trace[self.0.trace.len().saturating_sub(STEPS_SHOWN)..]
-    }
-
     /// The primitives that are in use or in the steps shown.
-    fn primitives(&self) -> Vec<Vec<String>> {
+    fn primitives(&self, trace: &Trace) -> Vec<Vec<String>> {
         let mut rows = Vec::new();
         for (id, object) in self.0.objects.iter().enumerate() {
-            let in_use = !object.holders.is_empty() || !object.waiters.is_empty();
-            let shown = self.shown().iter().any(|step| step.object == id);
-            if object.kind != Kind::Internal && (in_use || shown) {
-                let state = match object.kind {
-                    _ if !object.holders.is_empty() => format!("held by {}", self.holders(id)),
-                    Kind::Mutex | Kind::RwLock => "free".into(),
-                    _ => String::new(),
-                };
-                let made = format!("made at {}", object.made_at);
-                rows.push(vec![self.object(id), made, state]);
-            }
+            let is_held = object.owner.is_some() || !object.readers.is_empty();
+            // A library's waits are shown as its calls.
+            let has_waiters = self
+                .0
+                .waiters(id)
+                .any(|it| self.0.threads[it].stack.is_none());
+            let state = match object.kind {
+                Kind::Thread | Kind::Clock => continue,
+                _ if is_held => format!("held by {}", self.holders(id)),
+                _ if !has_waiters && !trace.shows(id) => continue,
+                Kind::Mutex | Kind::RwLock => "free".into(),
+                Kind::Condvar | Kind::Atomic => String::new(),
+            };
+            rows.push(vec![
+                self.object(id),
+                format!("made at {}", object.made_at),
+                state,
+            ]);
         }
         rows
-    }
-
-    /// A column for each thread that appears, then the line.
-    fn schedule(&self) -> String {
-        let (shown, all) = (self.shown(), self.0.trace.len());
-        if shown.is_empty() {
-            return String::new();
-        }
-        let mut columns: Vec<_> = shown.iter().map(|step| step.thread).collect();
-        columns.sort_unstable();
-        columns.dedup();
-        let header = columns.iter().map(|&thread| self.thread(thread));
-        let mut rows = vec![header.chain([String::new()]).collect()];
-        for (index, step) in (all - shown.len()..).zip(shown) {
-            let cells = columns.iter().map(|&thread| match thread == step.thread {
-                true => self.step(step),
-                false => ".".into(),
-            });
-            let own = step.site.map(|it| format!("{}:{}", it.file(), it.line()));
-            let line = self.0.stacks.get(&index).and_then(caller).or(own);
-            rows.push(cells.chain([line.unwrap_or_default()]).collect());
-        }
-        let title = match all > shown.len() {
-            true => format!("The last {} of {all} steps", shown.len()),
-            false => "Steps".into(),
-        };
-        section(&title, rows)
-    }
-
-    fn step(&self, step: &Step) -> String {
-        let (object, kind) = (self.object(step.object), self.0.objects[step.object].kind);
-        match step.event {
-            Event::Lock(Access::Shared) => format!("read {object}"),
-            Event::Lock(_) if kind == Kind::RwLock => format!("write {object}"),
-            Event::Lock(_) => format!("lock {object}"),
-            Event::TryLock => format!("fail to lock {object}"),
-            Event::Contended => format!("block on {object}"),
-            Event::Unlock => format!("unlock {object}"),
-            Event::Downgrade => format!("downgrade {object}"),
-            Event::Wait => format!("wait on {object}"),
-            Event::Woke(Wake::Notified) => "wake, notified".into(),
-            Event::Woke(Wake::Spurious) => "wake spuriously".into(),
-            Event::Woke(Wake::TimedOut) if kind == Kind::Internal => "wake from sleep".into(),
-            Event::Woke(Wake::TimedOut) => "time out".into(),
-            Event::Woke(Wake::Probed) => "wake by the checker".into(),
-            Event::NotifyOne(None) => format!("notify_one {object}: nobody"),
-            Event::NotifyOne(Some(it)) => format!("notify_one {object}: {}", self.thread(it)),
-            Event::NotifyAll(woken) => format!("notify_all {object}: {}", counted(woken, "waiter")),
-            Event::Atomic(operation) => format!("{operation} {object}"),
-            Event::Spawn(thread) => format!("spawn {}", self.thread(thread)),
-            Event::Join(thread) => format!("join {}", self.thread(thread)),
-            Event::BackOff => "let others run".into(),
-            Event::Finish => "end".into(),
-            other => format!("{other:?}").to_lowercase(),
-        }
     }
 }

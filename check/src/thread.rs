@@ -1,19 +1,33 @@
 //! Stands in for `std::thread`. Its functions panic outside a check.
 //!
-//! All the threads of a check share one OS thread, and so share std's `thread_local!` values.
+//! There is no `scope`. To check code that needs it, run `cargo wakeproof test`.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::sync::{self, Arc};
-pub use std::thread::{Result, available_parallelism};
+pub use std::thread::Result;
 use std::time::Duration;
 use std::{fmt, io};
 
+pub use super::local::{AccessError, LocalKey};
 use super::runtime::{self, Loop, OnPanic, ThreadIndex};
 use super::sync::{Condvar, Mutex, unpoisoned};
 
-/// Starts a thread. A panic in it fails the check, unless [`JoinHandle::join`] receives it.
+/// Always 2, so that a check and its replay token are the same on every machine.
+///
+/// # Errors
+///
+/// None.
+///
+/// ```
+/// assert_eq!(wakeproof::model::thread::available_parallelism().unwrap().get(), 2);
+/// ```
+pub fn available_parallelism() -> io::Result<NonZero<usize>> {
+    Ok(const { NonZero::new(2).unwrap() })
+}
+
+/// Starts a thread. A panic in it fails the check, unless panics are
+/// [allowed](crate::Checker::allow_panics).
 ///
 /// ```
 /// use wakeproof::model::{check, thread};
@@ -28,7 +42,7 @@ where
     Builder::new().start(OnPanic::TellJoiner, f)
 }
 
-/// Lets virtual time pass. A short sleep may end before any other thread has run.
+/// Lets virtual time pass. A short sleep may end before any other thread has run, or end late.
 ///
 /// ```
 /// use wakeproof::model::{check, thread, time::Duration};
@@ -150,10 +164,16 @@ impl Thread {
 
     #[track_caller]
     fn of(index: ThreadIndex) -> Thread {
-        let known = runtime::storage::<RefCell<BTreeMap<ThreadIndex, Thread>>>();
-        let name = runtime::with(|execution| execution.threads[index].name.clone());
+        let known = runtime::with(|execution| {
+            let thread = &execution.threads[index];
+            thread.handle.clone().ok_or_else(|| thread.name.clone())
+        });
+        let name = match known {
+            Ok(known) => return known,
+            Err(name) => name,
+        };
         let new = Thread::new(index, name);
-        known.borrow_mut().entry(index).or_insert(new).clone()
+        runtime::with(|execution| execution.threads[index].handle.insert(new).clone())
     }
 
     /// Its identity.
@@ -207,7 +227,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// No name, and a stack of 2 MiB.
+    /// No name, and a stack of 2 MiB, or of `RUST_MIN_STACK` bytes.
     pub fn new() -> Builder {
         Builder::default()
     }
@@ -267,7 +287,7 @@ impl Builder {
 ///
 /// ```
 /// use wakeproof::model::{check, thread};
-/// check(|| assert!(thread::spawn(|| panic!("expected")).join().is_err()));
+/// check(|| assert_eq!(thread::spawn(|| 7).join().ok(), Some(7)));
 /// ```
 pub struct JoinHandle<T> {
     thread: Thread,

@@ -21,7 +21,7 @@ const UPTIME: Duration = Duration::from_secs(1 << 32);
 /// check(|| {
 ///     let (start, hour) = (Instant::now(), Duration::from_secs(3600));
 ///     thread::sleep(hour);
-///     assert_eq!(start.elapsed(), hour);
+///     assert_eq!(start.elapsed(), hour); // a short sleep may be late
 ///     assert_eq!(Instant::now(), start + hour);
 /// });
 /// ```

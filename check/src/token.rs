@@ -1,76 +1,65 @@
-//! A schedule as one word that is safe in a shell: `wp1-RULES-STEPS-DEVIATION...-CHECKSUM`.
-//!
-//! Each part is hexadecimal numbers joined by dots.
+//! A schedule and its rules as one word: `wp2-RULES-RUN-DEVIATION...-CHECKSUM`.
 
 use std::fmt;
-use std::hash::Hasher;
 use std::time::Duration;
 
-use super::runtime::{Deviation, Execution, Fnv, Question, Rules, Step, Turn, fingerprint};
+use wakeproof_explore::{BadToken, TokenFormat};
 
-/// Raised whenever the same token would name another schedule.
-const VERSION: u32 = 1;
-const PREFIX: &str = "wp";
+use crate::runtime::{Carrier, Deviation, Execution, PATIENCE, Places, Question, Rules, Schedule};
+use crate::runtime::{Setup, Turn};
+
+const FORMAT: TokenFormat = TokenFormat {
+    prefix: "wp",
+    version: 2,
+};
 
 pub(crate) struct Token {
     pub(crate) rules: Rules,
-    pub(crate) deviations: Vec<Deviation>,
-    /// How many steps the execution had, and their fingerprint.
-    pub(crate) steps: usize,
-    fingerprint: u32,
+    pub(crate) schedule: Schedule,
 }
 
-pub(crate) enum BadToken {
-    Garbled,
-    Version(u32),
-    /// It is sound, but not of this program.
-    Outdated,
+/// A token keeps this much of a schedule's digest.
+fn short(digest: u64) -> u64 {
+    digest % (1 << 32)
 }
 
-fn checksum(text: &str) -> String {
-    let mut sum = Fnv::default();
-    sum.write(text.as_bytes());
-    format!("{:08x}", sum.finish())
-}
-
-fn numbers<const N: usize>(part: &str) -> Option<[u64; N]> {
-    let numbers = part.split('.').map(|it| u64::from_str_radix(it, 16).ok());
-    numbers.collect::<Option<Vec<_>>>()?.try_into().ok()
+fn size(number: u64) -> Option<usize> {
+    number.try_into().ok()
 }
 
 impl Token {
     pub(crate) fn of(execution: &Execution) -> Self {
         Token {
-            rules: execution.rules,
-            deviations: execution.deviations.clone(),
-            steps: execution.trace.len(),
-            fingerprint: fingerprint(&execution.trace),
+            rules: execution.rules.clone(),
+            schedule: execution.schedule.clone(),
         }
     }
 
-    /// Whether `trace` begins with the steps that this token was made from.
-    pub(crate) fn fits(&self, trace: &[Step]) -> bool {
-        (trace.get(..self.steps)).is_some_and(|steps| fingerprint(steps) == self.fingerprint)
+    /// Whether a recorded execution begins with the steps that this token was made from.
+    pub(crate) fn fits(&self, execution: &Execution) -> bool {
+        let Some(last) = self.schedule.events.checked_sub(1) else {
+            return true;
+        };
+        let step = (execution.recording.as_ref()).and_then(|it| it.trace.get(last));
+        step.is_some_and(|step| short(step.digest) == short(self.schedule.digest))
     }
 
     pub(crate) fn parse(text: &str) -> Result<Self, BadToken> {
-        let text = text.trim();
-        let version = (text.strip_prefix(PREFIX)).and_then(|it| it.split_once('-')?.0.parse().ok());
-        match version {
-            Some(VERSION) => Self::parse_current(text).ok_or(BadToken::Garbled),
-            Some(other) => Err(BadToken::Version(other)),
-            None => Err(BadToken::Garbled),
-        }
+        Self::from_parts(&FORMAT.decode(text)?).ok_or(BadToken::Garbled(FORMAT))
     }
 
-    fn parse_current(text: &str) -> Option<Self> {
-        let (text, _) = (text.rsplit_once('-')).filter(|&(text, sum)| checksum(text) == sum)?;
-        let size = |number: u64| usize::try_from(number).ok();
-        let mut parts = text.split('-').skip(1);
-        let [allow_polling, seconds, nanos, max_steps] = numbers(parts.next()?)?;
-        let [steps, fingerprint] = numbers(parts.next()?)?;
-        let deviation = |part| {
-            let [thread, question, nth, answer] = numbers(part)?.map(size);
+    fn from_parts(parts: &[Vec<u64>]) -> Option<Self> {
+        let [rules, run, deviations @ ..] = parts else {
+            return None;
+        };
+        let &[flags, seconds, nanos, max_steps, polling, ref places @ ..] = &rules[..] else {
+            return None;
+        };
+        let [patience, events, digest] = run[..].try_into().ok()?;
+        let (polling, endless) = places.split_at_checked(size(polling)?)?;
+        let flag = |bit: u32| flags >> bit & 1 == 1;
+        let deviation = |part: &Vec<u64>| {
+            let [thread, question, nth, answer] = <[u64; 4]>::try_from(&part[..]).ok()?.map(size);
             let turn = Turn {
                 thread: thread?,
                 question: *Question::ALL.get(question?)?,
@@ -78,58 +67,66 @@ impl Token {
             };
             answer.map(|answer| Deviation { turn, answer })
         };
-        let long_timeout = Duration::from_secs(seconds).checked_add(Duration::from_nanos(nanos))?;
-        Some(Token {
-            rules: Rules {
-                allow_polling: allow_polling != 0,
-                long_timeout,
-                max_steps: size(max_steps)?,
+        let rules = Rules {
+            allow_polling: flag(0),
+            allow_panics: flag(1),
+            long_timeout: Duration::from_secs(seconds).checked_add(Duration::from_nanos(nanos))?,
+            max_steps: size(max_steps)?,
+            polling: Places(polling.to_vec()),
+            endless: Places(endless.to_vec()),
+        };
+        let setup = Setup {
+            unlock_points: flag(2),
+            gaps: flag(3),
+            patience: size(patience).filter(|&it| it < PATIENCE.len())?,
+            carrier: if flag(4) {
+                Carrier::OsThreads
+            } else {
+                Carrier::Coroutines
             },
-            deviations: parts.map(deviation).collect::<Option<_>>()?,
-            steps: size(steps)?,
-            fingerprint: fingerprint.try_into().ok()?,
-        })
+        };
+        let schedule = Schedule {
+            setup,
+            deviations: deviations.iter().map(deviation).collect::<Option<_>>()?,
+            events: size(events)?,
+            digest,
+        };
+        Some(Token { rules, schedule })
     }
 }
 
 impl fmt::Display for Token {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = format!(
-            "{PREFIX}{VERSION}-{:x}.{:x}.{:x}.{:x}-{:x}.{:x}",
-            u8::from(self.rules.allow_polling),
-            self.rules.long_timeout.as_secs(),
-            self.rules.long_timeout.subsec_nanos(),
-            self.rules.max_steps,
-            self.steps,
-            self.fingerprint,
-        );
-        for Deviation { turn, answer } in &self.deviations {
-            let (thread, question, nth) = (turn.thread, turn.question as usize, turn.nth);
-            text += &format!("-{thread:x}.{question:x}.{nth:x}.{answer:x}");
-        }
-        write!(f, "{text}-{}", checksum(&text))
-    }
-}
-
-impl fmt::Display for BadToken {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            BadToken::Garbled => write!(
-                f,
-                "the replay token is garbled. Copy all of it from the report; \
-                 it starts with {PREFIX}{VERSION}-"
-            ),
-            BadToken::Version(other) => write!(
-                f,
-                "the replay token is outdated: it is of version {other}, and this wakeproof reads \
-                 version {VERSION}. Run the check again for a new one."
-            ),
-            BadToken::Outdated => write!(
-                f,
-                "the replay token is outdated: the body does not take the steps that it records. \
-                 The code has changed, or the token is of another test. Run the check again without \
-                 it, or run only the test that it is from."
-            ),
-        }
+        let (rules, schedule, setup) = (&self.rules, &self.schedule, self.schedule.setup);
+        let flags = [
+            rules.allow_polling,
+            rules.allow_panics,
+            setup.unlock_points,
+            setup.gaps,
+            setup.carrier == Carrier::OsThreads,
+        ];
+        let fixed = [
+            (flags.iter().rev()).fold(0, |bits, &flag| bits << 1 | u64::from(flag)),
+            rules.long_timeout.as_secs(),
+            rules.long_timeout.subsec_nanos().into(),
+            rules.max_steps as u64,
+            rules.polling.0.len() as u64,
+        ];
+        let head = [
+            [&fixed[..], &rules.polling.0, &rules.endless.0].concat(),
+            vec![
+                setup.patience as u64,
+                schedule.events as u64,
+                short(schedule.digest),
+            ],
+        ];
+        let deviations = schedule
+            .deviations
+            .iter()
+            .map(|&Deviation { turn, answer }| {
+                let numbers = [turn.thread, turn.question as usize, turn.nth, answer];
+                numbers.map(|it| it as u64).to_vec()
+            });
+        f.write_str(&FORMAT.encode(head.into_iter().chain(deviations)))
     }
 }

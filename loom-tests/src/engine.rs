@@ -4,23 +4,23 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
 
 use shuttle::scheduler::{PctScheduler, RandomScheduler};
-use wakeproof::model::{self, Bound, Checker, Failure};
+use wakeproof::model::{self, Bound, Failure};
 
 use crate::Scenario;
 use crate::backends::take_spawn_count;
+use crate::model_search::{self, Budgets};
 use crate::scenario::Body;
 
 /// A checker, with the backend that feeds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Engine {
-    /// Plain loom: every schedule up to a number of preemptions.
+    /// Plain loom: its search, up to a value of its `preemption_bound`.
     Loom,
     /// Plain shuttle: seeded random and PCT schedules.
     Shuttle,
-    /// `wakeproof::model`: both, with timeouts, spurious wakeups and any waiter for `notify_one`.
+    /// `wakeproof::model`: samples and a search, with timeouts, spurious wakeups and any waiter for `notify_one`.
     Model,
 }
 
@@ -47,7 +47,7 @@ pub enum Effort {
 
 impl Effort {
     /// Scales a budget that is given for [`Effort::Standard`].
-    fn scale(self, executions: usize) -> usize {
+    pub(crate) fn scale(self, executions: usize) -> usize {
         match self {
             Effort::Quick => executions / 40,
             Effort::Standard => executions,
@@ -56,32 +56,34 @@ impl Effort {
     }
 }
 
-/// Preemption bounds, each with its budget. The low ones get the most, since most races need few.
+/// Values of loom's `preemption_bound`, each with its budget.
 const LOOM_SEARCHES: [(Option<usize>, usize); 4] = [
-    (Some(0), 12_000),
-    (Some(1), 12_000),
-    (Some(2), 4_000),
-    (None, 4_000),
+    (Some(1), 2_000),
+    (Some(2), 2_000),
+    (Some(3), 1_000),
+    (None, 1_000),
 ];
-const SHUTTLE_EXECUTIONS: usize = 2_000;
-/// For each of the model backend's two engines.
-const MODEL_EXECUTIONS: usize = 500;
-/// The same, for a scenario that no plain checker can run.
-const TIMED_EXECUTIONS: usize = 3_000;
+const SHUTTLE_EXECUTIONS: usize = 1_000;
 const SHUTTLE_SEED: u64 = 1;
 const PCT_DEPTH: usize = 3;
 /// An execution longer than this is a livelock.
 const MAX_STEPS: usize = 20_000;
 
 /// Which schedules a search covered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reach {
     /// All that the engine can tell apart.
     Exhaustive,
-    /// All with at most this many preemptions.
-    Preemptions(usize),
-    /// All within this bound on the model backend, and a sample of the others.
-    Faults(Bound),
+    /// Those that loom runs at this `preemption_bound`. That is not every schedule with so many
+    /// preemptions, nor even with one fewer.
+    LoomsBound(usize),
+    /// All within each of these bounds on the model backend, and a sample of the others.
+    Bounds {
+        /// None includes another.
+        bounds: Vec<Bound>,
+        /// Whether one has any number of preemptions, and a fault too if the scenario is timed.
+        is_exhaustive: bool,
+    },
     /// Only those that the budget allowed, of a search that would have gone on.
     CutShort,
     /// A seeded random sample.
@@ -91,7 +93,7 @@ pub enum Reach {
 }
 
 /// What a search that passed has shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Coverage {
     /// The most threads that one execution started, with its main thread.
     pub threads: usize,
@@ -108,22 +110,20 @@ impl Scenario {
     ///
     /// The model backend's report. The plain checkers panic instead, and loom may then abort.
     pub fn check(&self, engine: Engine, effort: Effort) -> Result<Coverage, Failure> {
-        let found = self.bodies.iter().find(|(on, _)| *on == engine);
-        let (_, body) = found.unwrap_or_else(|| panic!("{} does not run on {engine}", self.name));
+        let body = self.body(engine);
         let search = match engine {
             Engine::Loom => deepen_loom,
             Engine::Shuttle => sample_shuttle,
             Engine::Model => {
-                let alone = self.bodies.len() == 1;
-                let budget = if alone {
-                    TIMED_EXECUTIONS
-                } else {
-                    MODEL_EXECUTIONS
+                let budgets = match self.bodies[0].0 {
+                    Engine::Loom => Budgets::SMALL,
+                    Engine::Shuttle => Budgets::LARGE,
+                    Engine::Model => Budgets::TIMED,
                 };
-                return check_model(body.clone(), effort.scale(budget));
+                return model_search::check(body, &budgets, effort);
             }
         };
-        let counted = Counted::new(body.clone());
+        let counted = Counted::new(body);
         if !self.must_deadlock {
             return Ok(search(&counted, effort));
         }
@@ -133,22 +133,41 @@ impl Scenario {
         assert!(message.starts_with("deadlock"), "not a deadlock: {message}");
         Ok(counted.take(Reach::FoundTheBug))
     }
+
+    /// How many executions a search with no faults and no bound needs, if that is under `limit`.
+    /// Panics if the scenario fails.
+    #[must_use]
+    pub fn executions_to_the_end(&self, engine: Engine, limit: usize) -> Option<usize> {
+        let body = self.body(engine);
+        if engine == Engine::Loom {
+            let executions = run_loom(&Counted::new(body), None, limit).executions;
+            return Some(executions).filter(|&it| it < limit);
+        }
+        let checker = model_search::checker()
+            .engines([model::Engine::Loom])
+            .faults(0);
+        let coverage = checker.loom_executions(limit).run(move || body()).unwrap();
+        (coverage.is_exhaustive()).then(|| coverage.of(model::Engine::Loom).executions())
+    }
+
+    fn body(&self, engine: Engine) -> Body {
+        let found = self.bodies.iter().find(|(on, _)| *on == engine);
+        let (_, body) = found.unwrap_or_else(|| panic!("{} does not run on {engine}", self.name));
+        body.clone()
+    }
 }
 
-fn check_model(body: Body, budget: usize) -> Result<Coverage, Failure> {
-    let checker = Checker::new()
-        .shuttle_executions(budget)
-        .loom_executions(budget);
-    // The callers have a watchdog, and a busy machine can stall a sound run.
-    let coverage = checker.stall_timeout(Duration::MAX).run(move || body())?;
-    let [samples, search] =
-        [model::Engine::Shuttle, model::Engine::Loom].map(|engine| coverage.of(engine));
-    let searched = search.bound().filter(|_| !search.spins_cut());
-    Ok(Coverage {
-        threads: samples.threads().max(search.threads()),
-        executions: samples.executions() + search.executions(),
-        reach: searched.map_or(Reach::Sampled, Reach::Faults),
-    })
+fn run_loom(counted: &Counted, bound: Option<usize>, budget: usize) -> Coverage {
+    // Every limit is set here, so that no `LOOM_*` variable can shorten the search unseen.
+    let mut loom = loom::model::Builder::new();
+    loom.preemption_bound = bound;
+    loom.max_branches = MAX_STEPS;
+    loom.max_permutations = Some(budget + 1);
+    loom.max_duration = None;
+    loom.checkpoint_file = None;
+    loom.checkpoint_interval = 1;
+    loom.check(counted.body());
+    counted.take(bound.map_or(Reach::Exhaustive, Reach::LoomsBound))
 }
 
 /// Raises the preemption bound while the budget lasts, and reports the last search that finished.
@@ -158,22 +177,10 @@ fn deepen_loom(counted: &Counted, effort: Effort) -> Coverage {
     let mut finished: Option<Coverage> = None;
     for (bound, budget) in LOOM_SEARCHES {
         let budget = effort.scale(budget);
-        if finished.is_some_and(|last| last.executions * USUAL_GROWTH > budget) {
+        if (finished.as_ref()).is_some_and(|last| last.executions * USUAL_GROWTH > budget) {
             break;
         }
-        // Every limit is set here, so that no `LOOM_*` variable can shorten the search unseen.
-        let mut loom = loom::model::Builder::new();
-        // At its bound loom makes no more choices, not even the free ones after a thread blocks or
-        // ends, so only the schedules below it are all searched.
-        loom.preemption_bound = bound.map(|most| most + 1);
-        loom.max_branches = MAX_STEPS;
-        loom.max_permutations = Some(budget + 1);
-        loom.max_duration = None;
-        loom.checkpoint_file = None;
-        loom.checkpoint_interval = 1;
-        loom.check(counted.body());
-
-        let coverage = counted.take(bound.map_or(Reach::Exhaustive, Reach::Preemptions));
+        let coverage = run_loom(counted, bound, budget);
         if coverage.executions >= budget {
             let reach = Reach::CutShort;
             return finished.unwrap_or(Coverage { reach, ..coverage });

@@ -5,6 +5,7 @@
 
 pub mod backends;
 mod engine;
+mod model_search;
 mod scenario;
 pub mod scenarios;
 mod support;

@@ -68,6 +68,11 @@ pub trait Backend: Sized + 'static {
     /// Calls `f` with the calling thread's own [`Local`], which starts as [`Local::new`].
     fn with_local<R>(f: impl FnOnce(&Local) -> R) -> R;
 
+    /// How many threads a pool has by default.
+    fn cores() -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from)
+    }
+
     /// For how many rounds a thread that is about to sleep should first [`pause`](Self::pause) and
     /// look again. This and the next four affect only speed: every answer is correct.
     fn patience() -> u32 {

@@ -39,7 +39,7 @@ impl Backend for Model {
     #[track_caller]
     fn new_lock() -> Mutex<()> {
         adapter::set_library_sources(SOURCES);
-        Mutex::new(())
+        adapter::new_lock()
     }
 
     #[track_caller]
@@ -49,7 +49,7 @@ impl Backend for Model {
 
     #[track_caller]
     fn new_condvar() -> Condvar {
-        Condvar::new()
+        adapter::new_condvar()
     }
 
     #[track_caller]
@@ -95,7 +95,13 @@ impl Backend for Model {
         adapter::with_local(Local::new, f)
     }
 
+    fn cores() -> usize {
+        thread::available_parallelism().map_or(1, usize::from)
+    }
+
     fn inspect(view: impl FnOnce() -> View) {
-        watch::inspect(view());
+        if !adapter::is_repeating() {
+            watch::inspect(view());
+        }
     }
 }

@@ -28,8 +28,7 @@ pub type RecvFuture<'a, T> = generic::RecvFuture<'a, T, Model>;
 pub type Pool<R = Job> = generic::Pool<R, Model>;
 /// [`crate::Client`] inside a check.
 pub type Client<R = Job> = generic::Client<R, Model>;
-/// [`crate::Builder`] inside a check. Give it a number of threads: the default is the machine's,
-/// and a replay token found on one machine would not fit another.
+/// [`crate::Builder`] inside a check. The default is two threads, on any machine.
 pub type Builder<R = Job> = generic::Builder<R, Model>;
 /// [`crate::Task`] inside a check.
 pub type Task<'a, R = Job> = generic::Task<'a, R, Model>;

@@ -1,9 +1,9 @@
 //! A checker for wait/notify code, timeouts included. Needs the `model` feature.
 //!
 //! Swap `std::sync`, `std::thread` and `std::time` for [`sync`], [`thread`] and [`time`] under
-//! `#[cfg(test)]`, and give [`check`] a small test. It runs the test thousands of times, with
-//! schedules picked by shuttle and loom, and adds what those leave out: timeouts, spurious wakeups,
-//! `notify_one` waking any waiter, and a pass that finds lost wakeups hidden by a timer.
+//! `#[cfg(test)]`, and give [`check`] a small test. It runs the test under thousands of schedules,
+//! first sampled and then searched one by one. They include timeouts, spurious wakeups and
+//! `notify_one` waking any waiter, and a pass finds lost wakeups that a timer hides.
 //!
 //! ```
 //! use wakeproof::model::sync::{Arc, Condvar, Mutex};
@@ -32,7 +32,7 @@ pub use kernel::*;
 #[doc(inline)]
 pub use wakeproof_check::{
     Bound, Checker, Coverage, Engine, EngineCoverage, Failure, FailureKind, Progress, check, hint,
-    sync, thread, time,
+    sync, thread, thread_local, time,
 };
 
 #[cfg(doctest)]

@@ -1,9 +1,8 @@
 //! A pool's settings.
 
-use std::num::NonZero;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
-use std::{fmt, io, thread};
+use std::{fmt, io};
 
 use super::{BuildError, Client, Pool, PoolState, Settings, Shared, TimerQueue, context};
 use crate::buffer::Monitor;
@@ -174,7 +173,7 @@ impl<R: Request, B: Backend> Builder<R, B> {
     /// a thread does not start, the rest are stopped and the error is `Spawn`.
     pub fn build(self) -> Result<Pool<R, B>, BuildError> {
         let (core, max) = self.threads.unwrap_or_else(|| {
-            let cores = thread::available_parallelism().map_or(1, NonZero::get);
+            let cores = B::cores();
             (cores, cores)
         });
         check_threads(core, max)?;

@@ -7,7 +7,7 @@ use wakeproof::model::{Bound, Checker, Coverage, Engine, FailureKind, Progress};
 
 use crate::prims::{Ordering::SeqCst, *};
 use crate::programs::ALL;
-use crate::{MS, fails, monitor, quick, spawn_with};
+use crate::{MS, assert_says, child, fails, monitor, quick, spawn_with};
 
 /// The distinct results of `body` over a check.
 fn outcomes<T: Ord + Send + 'static>(
@@ -24,7 +24,7 @@ fn outcomes<T: Ord + Send + 'static>(
     (seen, coverage.unwrap())
 }
 
-fn loom_to_the_end() -> Checker {
+fn to_the_end() -> Checker {
     Checker::new()
         .engines([Engine::Loom])
         .loom_executions(usize::MAX)
@@ -42,11 +42,11 @@ fn interleave(threads: usize) -> Vec<usize> {
 
 #[test]
 fn an_exhaustive_search_sees_every_interleaving_and_a_bounded_one_does_not_claim_to() {
-    let (seen, coverage) = outcomes(&loom_to_the_end(), || interleave(3));
+    let (seen, coverage) = outcomes(&to_the_end(), || interleave(3));
     assert_eq!(seen.len(), 90); // 6! / (2! 2! 2!)
     assert!(coverage.is_exhaustive());
 
-    let (seen, coverage) = outcomes(&loom_to_the_end().preemptions(1), || interleave(3));
+    let (seen, coverage) = outcomes(&to_the_end().preemptions(1), || interleave(3));
     let loom = coverage.of(Engine::Loom);
     assert!(seen.len() < 90 && !coverage.is_exhaustive());
     assert_eq!(loom.progress(), Progress::Complete);
@@ -99,9 +99,9 @@ fn random_program(seed: u64) -> [Vec<u32>; 2] {
 fn sampling_sees_nothing_that_an_exhaustive_search_missed() {
     for seed in 0..24 {
         // As many faults as can happen, since the engines count them differently.
-        let search = loom_to_the_end().faults(4).allow_polling();
+        let search = to_the_end().faults(4).allow_polling();
         let (searched, coverage) = outcomes(&search, move || random_program(seed));
-        assert!(coverage.is_exhaustive());
+        assert_eq!(coverage.of(Engine::Loom).progress(), Progress::Complete);
         let sample = quick().engines([Engine::Shuttle]).allow_polling();
         let (sampled, _) = outcomes(&sample, move || random_program(seed));
         let missed: Vec<_> = sampled.difference(&searched).collect();
@@ -110,9 +110,9 @@ fn sampling_sees_nothing_that_an_exhaustive_search_missed() {
 }
 
 #[test]
-fn loom_alone_finds_the_bugs_within_its_reach() {
-    let beyond = ["wake_batch_cap", "sleeper_counted_late"];
-    for program in ALL.iter().filter(|it| !beyond.contains(&it.name)) {
+fn the_search_alone_finds_the_bugs() {
+    // Only the samples let a spin of ten rounds run out.
+    for program in ALL.iter().filter(|it| it.name != "sleeper_counted_late") {
         let checker = crate::wake_bugs::checker(program).engines([Engine::Loom]);
         let failure = checker.loom_executions(20_000).run(|| (program.run)(true));
         let kind = failure.expect_err(program.name).kind();
@@ -145,16 +145,32 @@ fn a_search_that_stops_early_says_so() {
     assert!(
         coverage
             .to_string()
-            .contains("loom: cut short; 60 executions, 3 threads")
+            .contains("search: cut short; 60 executions, 3 threads")
     );
+}
 
-    let coverage = quick().run(|| drop(interleave(6))).unwrap();
-    assert_eq!(coverage.of(Engine::Shuttle).threads(), 6);
-    assert!(
-        coverage
-            .to_string()
-            .contains("loom: skipped: loom can follow at most 5 threads")
-    );
+#[test]
+fn the_search_follows_many_threads() {
+    let take_tickets = |threads: usize, locks: usize| {
+        let counters = Arc::new(Vec::from_iter((0..locks).map(|_| Mutex::new(0))));
+        let take = |me: usize| {
+            spawn_with(&counters, move |counters| {
+                let mut counter = counters[me % locks].lock().unwrap();
+                *counter += 1;
+                *counter
+            })
+        };
+        let takers = Vec::from_iter((0..threads).map(take));
+        Vec::from_iter(takers.into_iter().map(|it| it.join().unwrap()))
+    };
+    for (threads, locks, orders) in [(6, 1, 720), (20, 10, 1024)] {
+        let (seen, coverage) = outcomes(&to_the_end(), move || take_tickets(threads, locks));
+        assert!(coverage.is_exhaustive());
+        assert_eq!(
+            (seen.len(), coverage.of(Engine::Loom).executions()),
+            (orders, orders)
+        );
+    }
 }
 
 #[test]
@@ -177,7 +193,7 @@ fn shards_together_search_what_one_process_would() {
             woken.unwrap().1.timed_out()
         })
     };
-    let search = loom_to_the_end().faults(2).allow_polling();
+    let search = to_the_end().faults(2).allow_polling();
     let (all, whole) = outcomes(&search, which_waits_time_out);
     let mut together = BTreeSet::new();
     for k in 1..=3 {
@@ -203,12 +219,9 @@ fn the_fault_budget_bounds_the_search() {
         };
         assert!(wait().timed_out() || wait().timed_out());
     };
-    loom_to_the_end()
-        .faults(1)
-        .run(two_spurious_wakeups)
-        .unwrap();
+    to_the_end().faults(1).run(two_spurious_wakeups).unwrap();
     fails(
-        &loom_to_the_end().faults(2),
+        &to_the_end().faults(2),
         FailureKind::Panic,
         two_spurious_wakeups,
     );
@@ -224,9 +237,9 @@ fn preemptions_in(order: &[usize]) -> usize {
 
 #[test]
 fn a_preemption_bound_includes_every_free_choice() {
-    let (all, _) = outcomes(&loom_to_the_end(), || interleave(3));
+    let (all, _) = outcomes(&to_the_end(), || interleave(3));
     for bound in [0, 1, 2, u8::MAX] {
-        let (seen, _) = outcomes(&loom_to_the_end().preemptions(bound), || interleave(3));
+        let (seen, _) = outcomes(&to_the_end().preemptions(bound), || interleave(3));
         let mut missed = all.difference(&seen);
         let within = missed.find(|order| preemptions_in(order) <= bound.into());
         assert_eq!(within, None, "with {bound} preemptions");
@@ -235,15 +248,12 @@ fn a_preemption_bound_includes_every_free_choice() {
 
 #[test]
 fn a_timer_that_was_kept_from_racing_is_mentioned() {
-    let timers: [fn(Duration); 2] = [thread::sleep, thread::park_timeout];
-    for timer in timers {
-        for (length, held) in [(999 * MS, false), (1000 * MS, true)] {
-            let coverage = quick().run(move || timer(length)).unwrap();
-            let text = coverage.to_string();
-            assert!(coverage.engines().iter().all(|it| it.timers_held() == held));
-            assert_eq!(text.contains("kept from racing"), held, "{text}");
-            assert_eq!(coverage.is_exhaustive(), !held);
-        }
+    for (length, held) in [(999 * MS, false), (1000 * MS, true)] {
+        let coverage = quick().run(move || thread::sleep(length)).unwrap();
+        let text = coverage.to_string();
+        assert!(coverage.engines().iter().all(|it| it.timers_held() == held));
+        assert_eq!(text.contains("kept from racing"), held, "{text}");
+        assert_eq!(coverage.is_exhaustive(), !held);
     }
 }
 
@@ -270,18 +280,28 @@ fn waits_that_were_spared_are_mentioned() {
 #[test]
 #[ignore = "runs as a child process"]
 fn child_that_prints_its_coverage() {
-    println!("{}", quick().run(|| ()).unwrap());
+    wakeproof::model::check(|| drop(interleave(2)));
+    wakeproof::model::check(|| {
+        thread::spawn(|| AtomicU8::new(0).load(Ordering::Acquire));
+    });
 }
 
 #[test]
-fn a_seed_that_shuttle_takes_from_the_environment_is_mentioned() {
-    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
-    let test = "coverage::child_that_prints_its_coverage";
-    child.args(["--exact", test, "--ignored", "--nocapture"]);
-    let output = child.env("SHUTTLE_RANDOM_SEED", "42").output().unwrap();
-    let stdout = String::from_utf8(output.stdout).unwrap();
-    assert!(
-        stdout.contains("seed 0 with SHUTTLE_RANDOM_SEED=42,"),
-        "{stdout}"
+fn check_prints_what_was_covered_and_what_was_not() {
+    let (code, stderr) = child("coverage::child_that_prints_its_coverage", &[]);
+    let [whole, partial] = Vec::from_iter(stderr.lines())[..] else {
+        panic!("one line for each check:\n{stderr}");
+    };
+    assert_eq!(code, Some(0));
+    assert_eq!(
+        whole,
+        "wakeproof::model: passed, exhaustive: searched with any number of preemptions and up to \
+         3 faults in 6 executions, and 2,000 samples"
     );
+    assert!(!partial.contains("exhaustive"), "{partial}");
+    assert_says(
+        partial,
+        &format!("left out: weak memory: the ordering at {}", file!()),
+    );
+    assert_says(partial, &format!("thread-1 (started at {}", file!()));
 }

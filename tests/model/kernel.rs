@@ -7,7 +7,7 @@ use wakeproof::model::{self, Checker, FailureKind, Pool, bounded};
 use wakeproof::{JoinError, RecvTimeoutError};
 
 use crate::prims::*;
-use crate::{MS, fails, passes};
+use crate::{MS, fails, passes, quick};
 
 #[test]
 fn timed_calls_on_a_queue_raise_no_alarm() {
@@ -72,8 +72,8 @@ fn timers_that_are_added_and_cancelled_raise_no_alarm() {
 }
 
 #[test]
-fn tasks_that_panic_are_no_failure() {
-    passes(|| {
+fn a_task_that_panics_fails_the_check_unless_that_is_allowed() {
+    let body = || {
         let (pool, (tx, rx)) = (Pool::fixed(2).unwrap(), bounded::<()>(1));
         let tasks = [tx.clone(), tx].map(|tx| {
             let task = move || {
@@ -86,7 +86,20 @@ fn tasks_that_panic_are_no_failure() {
             assert!(matches!(task.join(), Err(JoinError::Panicked(_))));
         }
         assert!(rx.recv().is_err() && !thread::panicking());
+    };
+    quick().allow_panics().run(body).unwrap();
+    fails(&quick(), FailureKind::Panic, body);
+    fails(&quick(), FailureKind::Panic, || {
+        Pool::fixed(1)
+            .unwrap()
+            .execute(|| assert_eq!(1, 2))
+            .unwrap();
     });
+}
+
+#[test]
+fn the_core_count_is_the_same_on_every_machine() {
+    passes(|| assert_eq!(Pool::builder().build().unwrap().stats().threads, 2));
 }
 
 #[test]
@@ -118,8 +131,8 @@ fn a_deadlock_inside_the_kernel_names_the_callers_lines() {
     });
     let report = failure.to_string();
     let waits_at = |thread: &str, line: u32| {
-        let place = format!("{}:{line} ", file!());
-        (report.lines()).any(|row| row.trim_start().starts_with(thread) && row.contains(&place))
+        let place = format!("{}:{line}", file!());
+        (report.lines()).any(|row| row.trim_start().starts_with(thread) && row.ends_with(&place))
     };
     assert!(waits_at("wakeproof-0", BODY + 2), "{report}");
     assert!(waits_at("main", BODY + 4), "{report}");

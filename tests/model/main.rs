@@ -1,7 +1,9 @@
 //! `wakeproof::model`, used as a user would. The checks run in parallel in this one binary.
 
+mod allowances;
 mod clock;
 mod coverage;
+mod defaults;
 mod kernel;
 mod lost_wakeups;
 mod misuse;
@@ -10,6 +12,9 @@ mod primitives;
 mod programs;
 mod reports;
 mod spinning;
+mod stand_ins;
+mod threads;
+mod traces;
 mod wake_bugs;
 
 use wakeproof::model::{Checker, Failure, FailureKind};
@@ -29,6 +34,26 @@ fn quick() -> Checker {
 #[track_caller]
 fn passes(body: impl Fn() + Send + Sync + 'static) {
     quick().run(body).unwrap();
+}
+
+/// Runs one of the ignored tests in a process of its own. Gives its exit code and its stderr.
+fn child(test: &str, environment: &[(&str, &str)]) -> (Option<i32>, String) {
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    child.args(["--exact", test, "--ignored", "--nocapture"]);
+    let output = child.envs(environment.iter().copied()).output().unwrap();
+    (
+        output.status.code(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+/// Runs a closure when dropped.
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        (self.0)();
+    }
 }
 
 /// Starts a thread with its own handle to `shared`.
@@ -54,6 +79,12 @@ fn monitor<T>(value: T) -> prims::Arc<Monitor<T>> {
 fn twins(kind: FailureKind, bug: impl Fn(bool) + Copy + Send + Sync + 'static) -> Failure {
     passes(move || bug(false));
     fails(&Checker::new(), kind, move || bug(true))
+}
+
+#[track_caller]
+fn assert_says(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
 }
 
 /// Asserts that `body` fails in this way, and that its token replays to the same report.

@@ -43,14 +43,14 @@ fn a_primitive_outside_a_check_says_so() {
 }
 
 #[test]
-fn a_primitive_that_outlives_the_body_is_named() {
+fn a_lock_that_outlives_the_body_is_named() {
     static COUNT: Mutex<u32> = Mutex::new(0);
     let made_at = format!("Mutex made at {}:{}", file!(), line!() - 1);
     let failure = fails(&quick(), Misuse, || *COUNT.lock().unwrap() += 1);
     assert!(failure.to_string().contains(&made_at), "{failure}");
 
-    let captured = AtomicBool::new(false);
-    assert_misuse(quick().run(move || captured.store(true, SeqCst)), "static");
+    let captured = RwLock::new(false);
+    assert_misuse(quick().run(move || drop(captured.read())), "LazyLock");
 }
 
 #[test]
@@ -60,7 +60,8 @@ fn blocking_on_stds_primitives_is_named() {
         thread::spawn(move || tx.send(()));
         rx.recv().unwrap();
     });
-    assert_misuse(result, "blocked on one of std's primitives");
+    assert_misuse(result.clone(), "blocked on one of std's primitives");
+    assert_misuse(result, "cargo wakeproof test");
 }
 
 #[test]
@@ -70,7 +71,7 @@ fn a_body_that_does_not_replay_is_named() {
         let wanders = move || {
             let lock = Arc::new(Mutex::new(()));
             spawn_with(&lock, |lock| drop(lock.lock()));
-            for _ in 0..=runs.fetch_add(1, SeqCst) % 2 {
+            for _ in 0..=runs.fetch_add(1, SeqCst) % 3 {
                 drop(lock.lock());
             }
         };
@@ -88,15 +89,15 @@ fn a_bad_token_is_refused() {
     let replay = |token: &str| Checker::new().replay(token, thread::park);
 
     assert_eq!(replay(&format!(" {token}\n")), Err(failure.clone()));
-    for garbage in ["", "wp", "wp1-", "wp1-é-", "91012a"] {
+    for garbage in ["", "wp", "wp2-", "wp2-é-", "91012a"] {
         assert_misuse(replay(garbage), "garbled");
     }
-    for at in "wp1-".len()..token.len() {
+    for at in "wp2-".len()..token.len() {
         let (before, after) = (&token[..at], &token[at + 1..]);
         assert_misuse(replay(before), "garbled");
         assert_misuse(replay(&format!("{before}{after}")), "garbled");
     }
-    assert_misuse(replay(&token.replacen("wp1", "wp0", 1)), "version 0");
+    assert_misuse(replay(&token.replacen("wp2", "wp1", 1)), "version 1");
     let changed = Checker::new().replay(token, thread::yield_now);
     assert_misuse(changed, "The code has changed");
 }
@@ -108,11 +109,6 @@ fn settings_that_would_check_nothing_are_refused() {
     assert_panics("checks nothing", || drop(quick().shuttle_executions(0)));
     assert_panics("checks nothing", || drop(quick().loom_executions(0)));
     assert_panics("needs an engine", || drop(quick().engines([])));
-    let six_threads = || (0..5).for_each(|_| drop(thread::spawn(|| ())));
-    assert_misuse(
-        quick().engines([Engine::Loom]).run(six_threads),
-        "at most 5 threads",
-    );
 }
 
 #[test]
@@ -131,7 +127,6 @@ fn a_real_sleep_that_is_shorter_than_the_stall_timeout_is_named() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_thread_of_stds_in_the_body_is_named() {
     let bodies: [fn(); 4] = [
         || {
@@ -158,7 +153,7 @@ fn a_thread_of_stds_in_the_body_is_named() {
 
 /// Uses a primitive outside a check, and runs `cleanup` as that panic unwinds.
 fn unwind_through(cleanup: fn()) {
-    let _cleanup = crate::panics::OnDrop(cleanup);
+    let _cleanup = crate::OnDrop(cleanup);
     thread::yield_now();
 }
 

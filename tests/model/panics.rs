@@ -2,41 +2,81 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use wakeproof::model::FailureKind::{Deadlock, Panic};
+use wakeproof::model::FailureKind::{self, Deadlock, Panic};
+use wakeproof::model::{Checker, Failure};
 
 use crate::prims::*;
-use crate::{fails, monitor, passes, quick, spawn_with, twins};
+use crate::{OnDrop, assert_says, child, fails, monitor, quick, spawn_with};
 
-pub struct OnDrop<F: FnMut()>(pub F);
+fn lenient() -> Checker {
+    quick().allow_panics()
+}
 
-impl<F: FnMut()> Drop for OnDrop<F> {
-    fn drop(&mut self) {
-        (self.0)();
+#[track_caller]
+fn passes(body: impl Fn() + Send + Sync + 'static) {
+    lenient().run(body).unwrap();
+}
+
+#[track_caller]
+fn twins(kind: FailureKind, bug: fn(bool)) -> Failure {
+    passes(move || bug(false));
+    fails(&lenient(), kind, move || bug(true))
+}
+
+#[test]
+fn a_panic_anywhere_fails_the_check_unless_that_is_allowed() {
+    let bodies: [fn(); 5] = [
+        || drop(thread::spawn(|| panic!("detached"))),
+        || drop(thread::spawn(|| panic!("joined")).join()),
+        || drop(panic::catch_unwind(|| panic!("caught"))),
+        || drop(thread::spawn(|| panic::resume_unwind(Box::new("unhooked"))).join()),
+        || {
+            let lock = Mutex::new(());
+            drop(panic::catch_unwind(|| {
+                let _held = lock.lock();
+                panic::resume_unwind(Box::new("unhooked and caught"));
+            }));
+        },
+    ];
+    for body in bodies {
+        assert_says(fails(&quick(), Panic, body), "Checker::allow_panics");
+        passes(body);
     }
+    fails(&lenient(), Panic, || panic!("the body"));
 }
 
 #[test]
-fn a_panic_fails_the_check_unless_it_is_joined() {
-    let failure = twins(Panic, |buggy| {
-        let doomed = thread::spawn(|| panic!("on purpose"));
-        if !buggy {
-            let payload = doomed.join().unwrap_err();
-            assert_eq!(payload.downcast_ref(), Some(&"on purpose"));
-        }
+#[ignore = "replaces the panic hook, as a child process"]
+fn child_that_replaces_the_hook() {
+    passes(|| ());
+    panic::set_hook(Box::new(|_| ()));
+    fails(&quick(), Panic, || {
+        drop(panic::catch_unwind(|| panic!("caught")))
     });
-    let headline = format!("Panic: thread-1 panicked at {}:", file!());
-    assert!(failure.to_string().starts_with(&headline), "{failure}");
 }
 
 #[test]
-fn a_hang_after_a_panic_is_blamed_on_the_panic() {
-    let failure = fails(&quick(), Panic, || {
+fn a_replaced_hook_hides_no_panic() {
+    assert_eq!(
+        child("panics::child_that_replaces_the_hook", &[]).0,
+        Some(0)
+    );
+}
+
+#[test]
+fn a_hang_after_a_panic_names_the_panic() {
+    let body = || {
         let done = monitor(false);
         spawn_with(&done, |_| panic!("before the notify"));
         drop(done.1.wait_while(done.0.lock().unwrap(), |done| !*done));
-    });
-    let report = failure.to_string();
-    assert!(report.contains("before the notify\nAfter that, all threads are blocked"));
+    };
+    let headline = format!("Panic: thread-1 panicked at {}:", file!());
+    assert!(
+        fails(&quick(), Panic, body)
+            .to_string()
+            .starts_with(&headline)
+    );
+    assert_says(fails(&lenient(), Deadlock, body), "before the notify");
 }
 
 #[test]
@@ -103,8 +143,8 @@ fn a_drop_that_waits_for_a_lock_of_its_own_thread_is_reported() {
         let _relocks = OnDrop(|| drop(lock.lock()));
         panic!("first");
     }
-    fails(&quick(), Panic, body);
-    let failure = fails(&quick(), Deadlock, || drop(thread::spawn(body).join()));
+    fails(&lenient(), Panic, body);
+    let failure = fails(&lenient(), Deadlock, || drop(thread::spawn(body).join()));
     assert!(failure.to_string().contains("while unwinding from a panic"));
 }
 
@@ -131,7 +171,7 @@ fn a_drop_that_unwraps_a_poisoned_lock_is_reported() {
 
 #[test]
 fn a_drop_that_asserts_under_a_lock_is_reported() {
-    let failure = fails(&quick(), Panic, || {
+    let failure = fails(&lenient(), Panic, || {
         let open = Mutex::new(1);
         let _checks = OnDrop(|| assert_eq!(*open.lock().unwrap(), 0));
         panic!("first");

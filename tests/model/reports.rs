@@ -1,12 +1,11 @@
 //! What a person sees: the report, a replay from the environment, and a quiet terminal.
 
-use std::env;
-use std::process::{Command, Output};
+use std::process::Command;
 
 use wakeproof::model::{self, Checker, Engine, FailureKind};
 
 use crate::prims::*;
-use crate::{fails, passes, spawn_with};
+use crate::{child, fails, quick, spawn_with};
 
 const FIRST_LINE: u32 = line!() + 1;
 fn opposite_orders() {
@@ -37,8 +36,8 @@ lock mutex-1 . @6
 . lock mutex-2 @3
 . block on mutex-1 @4
 block on mutex-2 . @7";
-    let loom = Checker::new().engines([Engine::Loom]);
-    let failure = fails(&loom, FailureKind::Deadlock, opposite_orders);
+    let search = Checker::new().engines([Engine::Loom]);
+    let failure = fails(&search, FailureKind::Deadlock, opposite_orders);
     // Lines are counted from the top of `opposite_orders`.
     let shorten = |word: &str| match word.strip_prefix(concat!(file!(), ":")) {
         Some(place) => {
@@ -78,14 +77,6 @@ fn a_schedule_is_shortened_to_the_switches_that_matter() {
     }
 }
 
-fn run_child(test: &str, token: &str) -> (Output, String) {
-    let mut child = Command::new(env::current_exe().unwrap());
-    child.args(["--exact", test, "--ignored", "--nocapture"]);
-    let output = child.env("WAKEPROOF_REPLAY", token).output().unwrap();
-    let stderr = String::from_utf8(output.stderr.clone()).unwrap();
-    (output, stderr)
-}
-
 #[test]
 #[ignore = "fails on purpose, as a child process"]
 fn child_with_a_deadlock() {
@@ -100,8 +91,11 @@ fn the_environment_replays_a_token() {
         (failure.replay_token(), failure.to_string()),
         ("?", garbled),
     ] {
-        let (output, stderr) = run_child("reports::child_with_a_deadlock", token);
-        assert_eq!(output.status.code(), Some(101));
+        let (code, stderr) = child(
+            "reports::child_with_a_deadlock",
+            &[("WAKEPROOF_REPLAY", token)],
+        );
+        assert_eq!(code, Some(101));
         assert!(stderr.contains(&report), "{stderr}");
     }
 }
@@ -109,14 +103,15 @@ fn the_environment_replays_a_token() {
 #[test]
 #[ignore = "runs as a child process"]
 fn child_with_panics() {
-    passes(|| assert!(thread::spawn(|| panic!("inside")).join().is_err()));
+    let body = || assert!(thread::spawn(|| panic!("inside")).join().is_err());
+    quick().allow_panics().run(body).unwrap();
     assert!(std::panic::catch_unwind(|| panic!("outside")).is_err());
 }
 
 #[test]
 fn only_panics_outside_a_check_are_printed() {
-    let (output, stderr) = run_child("reports::child_with_panics", "");
-    assert!(output.status.success(), "{stderr}");
+    let (code, stderr) = child("reports::child_with_panics", &[]);
+    assert_eq!(code, Some(0), "{stderr}");
     assert_eq!(stderr.matches("panicked").count(), 1, "{stderr}");
     assert!(stderr.contains("outside") && !stderr.contains("schedule"));
 }
@@ -125,15 +120,15 @@ fn only_panics_outside_a_check_are_printed() {
 #[ignore = "aborts on purpose, as a child process"]
 fn child_with_a_double_panic() {
     model::check(|| {
-        let _second = crate::panics::OnDrop(|| panic!("second"));
+        let _second = crate::OnDrop(|| panic!("second"));
         panic!("first");
     });
 }
 
 #[test]
 fn an_abort_that_cannot_be_stopped_names_both_panics() {
-    let (output, stderr) = run_child("reports::child_with_a_double_panic", "");
-    assert!(!output.status.success());
+    let (code, stderr) = child("reports::child_with_a_double_panic", &[]);
+    assert_ne!(code, Some(0));
     assert!(
         stderr.contains(": first\nAs it unwound, a Drop panicked at"),
         "{stderr}"
@@ -142,7 +137,7 @@ fn an_abort_that_cannot_be_stopped_names_both_panics() {
 }
 
 #[test]
-fn without_the_feature_no_engine_is_built() {
+fn only_the_feature_builds_the_checker_and_nothing_builds_loom() {
     let tree = |features: &str| {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args([
@@ -158,48 +153,11 @@ fn without_the_feature_no_engine_is_built() {
         let output = cargo.args(["--prefix", "none"]).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         let tree = String::from_utf8(output.stdout).unwrap();
-        ["loom ", "shuttle "].map(|name| tree.lines().any(|line| line.starts_with(name)))
+        ["wakeproof-check ", "loom ", "shuttle "]
+            .map(|name| tree.lines().any(|line| line.starts_with(name)))
     };
-    assert_eq!((tree(""), tree("model")), ([false; 2], [true; 2]));
-}
-
-/// Loses a wakeup only after a few of many possible switches, so that shortening has much to do.
-fn lost_after_switches(limit: Option<Duration>) {
-    let count = Arc::new(AtomicU32::new(0));
-    let add = |count: &AtomicU32| [(); 150].map(|()| count.fetch_add(1, Ordering::SeqCst));
-    let other = spawn_with(&count, add);
-    let seen = add(&count);
-    other.join().unwrap();
-    let switches = seen.windows(2).filter(|it| it[1] != it[0] + 1).count();
-
-    let ready = crate::monitor(false);
-    spawn_with(&ready, move |(ready, changed)| {
-        *ready.lock().unwrap() = true;
-        if switches < 2 {
-            changed.notify_one();
-        }
-    });
-    thread::spawn(|| thread::sleep(Duration::from_secs(1)));
-    let (guard, changed) = (ready.0.lock().unwrap(), &ready.1);
-    match limit {
-        Some(limit) => drop(changed.wait_timeout_while(guard, limit, |ready| !*ready)),
-        None => drop(changed.wait_while(guard, |ready| !*ready)),
-    }
-}
-
-#[test]
-fn a_failing_check_leaves_few_threads_parked() {
-    for limit in [None, Some(Duration::from_secs(5))] {
-        for seed in 0..4 {
-            // An execution that is given up never drops its clone.
-            let running = Arc::new(());
-            let theirs = Arc::downgrade(&running);
-            let failure = Checker::new().seed(seed).run(move || {
-                let _running = theirs.upgrade();
-                lost_after_switches(limit);
-            });
-            let parked = Arc::strong_count(&running) - 1;
-            assert!(failure.is_err() && parked <= 20, "seed {seed}: {parked}");
-        }
-    }
+    assert_eq!(
+        (tree(""), tree("model")),
+        ([false; 3], [true, false, false])
+    );
 }

@@ -107,7 +107,7 @@ fn a_long_bounded_spin_can_run_out() {
         assert!(done.load(SeqCst));
     };
     fails(&Checker::new(), Panic, body);
-    // loom alone does not get there, and says that it has left something out.
+    // The search alone does not get there, and says that it has left something out.
     let coverage = quick()
         .engines([Engine::Loom])
         .loom_executions(20)

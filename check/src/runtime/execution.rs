@@ -1,28 +1,22 @@
-//! The state of one run of the body, and the hand-over from one thread to the next.
+//! The state of one run of the body.
 
 use std::backtrace::Backtrace;
 use std::collections::BTreeMap;
+use std::mem::{self, ManuallyDrop};
 use std::panic::Location;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use super::carrier::Job;
 use super::clock::Clock;
-use super::event::{CLOCK, ROSTER};
+use super::event::Object;
 use super::fairness::Spin;
 use super::panics::Panics;
 use super::probe::{Evidence, ProbeClock, Spared, Watch};
-use super::tape::{Echo, Mark};
-use super::{Access, Deviation, Event, Kind, Object, ObjectId, Policy, Question, Site, Step};
-use super::{Tag, ThreadIndex, Turn, Wake};
+use super::{Access, Event, Kind, Mode, ObjectId, Op, Policy, Question, Rules, Schedule, Setup};
+use super::{Site, Step, Tag, ThreadIndex, Touch, Wake};
 use crate::callers::stack_at;
-
-/// The settings that decide what a schedule means. A replay token carries them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Rules {
-    pub(crate) allow_polling: bool,
-    pub(crate) long_timeout: Duration,
-    pub(crate) max_steps: usize,
-}
 
 /// Why an execution is given up.
 #[derive(Clone, Debug)]
@@ -34,17 +28,18 @@ pub(crate) enum Verdict {
     Panic(ThreadIndex),
     /// This thread panicked in a `Drop` while it was unwinding.
     Abort(ThreadIndex),
-    /// A queue or pool of this crate broke the invariant that its proof rests on.
+    Overflow(ThreadIndex),
+    /// A library on the checker has found that it broke a rule of its own.
     Invariant(String),
+    /// A condvar was used with a second mutex.
+    TwoMutexes([ObjectId; 3], Site),
     StepLimit,
-    /// A primitive from another execution, and where it was made.
+    /// A lock from another execution, and where it was made.
     Stale(Kind, Site),
     /// A thread that the body started with `std::thread` has used a primitive.
     Stray,
     Nondeterministic,
     Stalled(Duration),
-    /// No failure of the program: the engine cannot follow this execution.
-    Beyond(&'static str),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +53,8 @@ pub(crate) enum Blocker {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Status {
-    Runnable,
+    /// It can run, unless its next operation needs a mutex that is held or a thread that lives.
+    Ready,
     Blocked(Blocker),
     Finished,
 }
@@ -66,85 +62,106 @@ pub(crate) enum Status {
 pub(crate) struct Thread {
     pub(crate) name: Option<String>,
     pub(crate) status: Status,
-    /// Where it started its latest operation.
+    pub(crate) next: Op,
+    /// Where it announced its latest operation.
     pub(crate) site: Option<Site>,
-    /// Its stack when it last blocked: see `record_stacks`.
+    /// Its stack at that time: see `Recording`.
     pub(crate) stack: Option<Backtrace>,
     pub(crate) deadline: Option<Duration>,
     pub(crate) panics: Panics,
+    /// The object that it holds until it ends.
+    pub(crate) life: ObjectId,
+    /// Whether it has used a primitive that another thread has used too.
+    pub(crate) has_met: bool,
+    /// Whether it has begun a wait or a sleep, so that a switch away from it is no preemption.
+    pub(crate) gave_way: bool,
+    pub(crate) is_endless: bool,
+    pub(crate) stack_size: usize,
+    /// An address near the base of its stack.
+    pub(super) stack_base: usize,
+    /// Its code, until it starts. If it never does, none of its `Drop`s may run either.
+    pub(super) job: Option<ManuallyDrop<Job>>,
+    /// What `thread::current` gives.
+    pub(crate) handle: Option<crate::thread::Thread>,
+    pub(super) was_joined: bool,
+    /// Whether the trace shows that its next operation is blocked.
+    pub(super) is_seen_blocked: bool,
     /// Why its wait ended.
     pub(super) wake: Option<Wake>,
+    /// Orders the waiters of a condvar.
+    pub(super) waiting_since: usize,
+    /// If its timer races: the deadline, and the condvar that it waits on. Its next step fires it.
+    pub(super) racing: Option<(Duration, Option<ObjectId>)>,
+    /// Whether its wait may end for no reason.
+    pub(super) wakes_spuriously: bool,
+    /// The deadline of its last wait or sleep, until it has read the clock.
+    pub(super) may_overrun: Option<Duration>,
     /// The time, if its latest operation was to read it.
     pub(super) just_read: Option<Duration>,
     pub(super) spin: Spin,
     pub(super) watch: Watch,
-    turns: [usize; Question::ALL.len()],
+    pub(super) turns: [usize; Question::ALL.len()],
 }
 
-/// A place where another thread could run.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Point {
-    Always,
-    /// Before another attempt on a lock that was held.
-    Retry,
-    /// Before an unlock or the end of a thread. Only `try_lock`, `is_poisoned` and `is_finished`
-    /// can tell this from the point that follows.
-    Release,
-    /// Before the clock is read. It matters only if the clock can move while threads run.
-    Clock,
-    /// After an operation. It matters only to state that the model cannot see, as in an `Arc`.
-    Gap,
+/// What a replay keeps for a report.
+#[derive(Default)]
+pub(crate) struct Recording {
+    pub(crate) trace: Vec<Step>,
+    /// By index in the trace, for the steps inside a library.
+    pub(crate) stacks: BTreeMap<usize, Backtrace>,
+    /// Stacks are slow to take, so they begin at this index.
+    pub(crate) stacks_from: usize,
 }
 
-/// Which of the optional points an engine branches at.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Grain {
-    pub(crate) releases: bool,
-    pub(crate) clock: bool,
-    pub(crate) gaps: bool,
+/// What an execution did that a search has to know of, or own up to.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Notes {
+    /// It used an operation that can tell when an unlock or the end of a thread happened.
+    pub(crate) peeked: bool,
+    /// A busy thread was made to let others run.
+    pub(crate) backed_off: bool,
+    /// It had a long sleep, which is never cut short.
+    pub(crate) held_a_timer: bool,
+    /// The clock jumped to a long timer's deadline while a thread could run.
+    pub(crate) long_jump: bool,
+    pub(crate) weak_ordering: Option<Site>,
+    /// The latest wait whose probe read an earlier time than the real one.
+    pub(crate) misled: Option<Spared>,
+    /// A long timer has ended a wait that the lost-wakeup pass had no rehearsal of.
+    pub(crate) unjudged_watchdog: bool,
 }
 
 pub(crate) struct Execution {
     pub(crate) rules: Rules,
-    pub(crate) policy: Policy,
-    grain: Grain,
-    serial: u64,
+    pub(crate) spared: Vec<Spared>,
+    pub(crate) probe_clock: ProbeClock,
+    pub(crate) recording: Option<Recording>,
+    /// Grows as long as the search is alive.
+    pub(super) pulse: Arc<AtomicU64>,
+
+    // The rest starts afresh in each execution.
+    pub(super) policy: Option<Box<dyn Policy>>,
+    pub(crate) serial: u64,
     pub(crate) threads: Vec<Thread>,
     pub(crate) objects: Vec<Object>,
     pub(crate) current: ThreadIndex,
-    /// While no thread runs: the open question of who is next, and its default answer.
-    vacancy: Option<(Turn, ThreadIndex)>,
-    /// Threads that became runnable, for an engine that keeps its own list.
+    /// What the running step has used, and the threads that it has woken or started.
+    pub(crate) touched: Vec<Touch>,
     pub(crate) woken: Vec<ThreadIndex>,
     pub(crate) clock: Clock,
+    /// How many operations have been announced.
     pub(crate) steps: usize,
     pub(super) writes: usize,
-    pub(super) patience: usize,
-    pub(crate) trace: Vec<Step>,
-    /// By index in the trace.
-    pub(crate) stacks: BTreeMap<usize, Backtrace>,
-    pub(crate) deviations: Vec<Deviation>,
+    pub(crate) schedule: Schedule,
+    pub(crate) notes: Notes,
     pub(crate) verdict: Option<Verdict>,
-    /// Whether a thread was made to let others run, which leaves schedules out of a search.
-    pub(crate) backed_off: bool,
-    /// The latest wait whose probe read an earlier time than the real one.
-    pub(crate) misled: Option<Spared>,
-    /// Whether a watchdog has ended a wait that the lost-wakeup pass had no rehearsal of.
-    pub(crate) unjudged_watchdog: bool,
-
-    // The rest lasts from one execution to the next.
-    echo: Echo,
-    /// Whether the program has used an operation that can see a [`Point::Release`].
-    pub(crate) peeks: bool,
-    /// How many levels of patience some spin has outlasted.
-    pub(super) outlasted: usize,
-
-    pub(crate) spared: Vec<Spared>,
-    pub(crate) probe_clock: ProbeClock,
-    /// For a report: record stacks from this step of the trace on, and whenever a thread blocks.
-    pub(crate) record_stacks: Option<usize>,
-    /// Grows as long as the search is alive.
-    pub(super) pulse: u64,
+    /// The thread whose panic ended the execution, and was excused.
+    pub(crate) excused: Option<ThreadIndex>,
+    pub(super) has_ended: bool,
+    /// False if no thread is marked as unwinding.
+    pub(super) may_be_unwinding: bool,
+    /// Primitives that an earlier execution used first, such as statics, by address.
+    adopted: BTreeMap<usize, ObjectId>,
 }
 
 /// How many low bits of a [`Tag`]'s stamp hold the [`ObjectId`].
@@ -154,284 +171,224 @@ impl Execution {
     pub(crate) fn new(rules: Rules) -> Self {
         Execution {
             rules,
-            policy: Policy::script(&[]),
-            grain: Grain::default(),
+            spared: Vec::new(),
+            probe_clock: ProbeClock::Earlier,
+            recording: None,
+            pulse: Arc::default(),
+            policy: None,
             serial: 0,
             threads: Vec::new(),
             objects: Vec::new(),
             current: 0,
-            vacancy: None,
+            touched: Vec::new(),
             woken: Vec::new(),
             clock: Clock::default(),
             steps: 0,
             writes: 0,
-            patience: 0,
-            trace: Vec::new(),
-            stacks: BTreeMap::new(),
-            deviations: Vec::new(),
+            schedule: Schedule::default(),
+            notes: Notes::default(),
             verdict: None,
-            backed_off: false,
-            misled: None,
-            unjudged_watchdog: false,
-            echo: Echo::default(),
-            peeks: false,
-            outlasted: 0,
-            spared: Vec::new(),
-            probe_clock: ProbeClock::Earlier,
-            record_stacks: None,
-            pulse: 0,
+            excused: None,
+            has_ended: false,
+            may_be_unwinding: false,
+            adopted: BTreeMap::new(),
         }
     }
 
-    /// Forgets the last execution and sets up the next, with the body as its only thread.
-    pub(crate) fn restart(&mut self, policy: Policy, grain: Grain) {
+    /// Forgets the last execution, and keeps its memory.
+    pub(super) fn restart(&mut self, policy: Box<dyn Policy>, setup: Setup) {
         static SERIAL: AtomicU64 = AtomicU64::new(1);
-        self.echo.restart();
-        *self = Execution {
-            policy,
-            grain,
-            serial: SERIAL.fetch_add(1, Relaxed),
-            echo: std::mem::take(&mut self.echo),
-            peeks: self.peeks,
-            outlasted: self.outlasted,
-            spared: std::mem::take(&mut self.spared),
-            probe_clock: self.probe_clock,
-            record_stacks: self.record_stacks,
-            pulse: self.pulse + 1,
-            ..Execution::new(self.rules)
+        self.serial = SERIAL.fetch_add(1, Relaxed);
+        self.policy = Some(policy);
+        self.threads.clear();
+        self.objects.clear();
+        self.touched.clear();
+        self.woken.clear();
+        self.adopted.clear();
+        let mut deviations = mem::take(&mut self.schedule.deviations);
+        deviations.clear();
+        self.schedule = Schedule {
+            setup,
+            deviations,
+            ..Schedule::default()
         };
-        for _ in [CLOCK, ROSTER] {
-            (self.objects).push(Object::new(Kind::Internal, Location::caller()));
-        }
-        self.add_thread(Some("main".into()));
-        self.patience = self.ask(0, Question::Patience, super::fairness::PATIENCE.len());
+        (self.clock, self.notes) = Default::default();
+        (self.current, self.steps, self.writes) = (0, 0, 0);
+        (self.verdict, self.excused, self.has_ended) = (None, None, false);
+        self.add_object(Kind::Clock, Location::caller());
+        self.beat();
     }
 
-    pub(super) fn add_thread(&mut self, name: Option<String>) -> ThreadIndex {
+    pub(super) fn add_thread(
+        &mut self,
+        name: Option<String>,
+        stack_size: usize,
+        site: Site,
+        job: Job,
+    ) -> ThreadIndex {
+        let (index, life) = (self.threads.len(), self.add_object(Kind::Thread, site));
+        self.objects[life].owner = Some((index, site));
+        self.objects[life].numbered_when_made = true;
         self.threads.push(Thread {
             name,
-            status: Status::Runnable,
+            status: Status::Ready,
+            next: Op::RESUME,
             site: None,
             stack: None,
             deadline: None,
             panics: Panics::default(),
+            life,
+            has_met: false,
+            gave_way: false,
+            is_endless: false,
+            stack_size,
+            stack_base: 0,
+            job: Some(ManuallyDrop::new(job)),
+            handle: None,
+            was_joined: false,
+            is_seen_blocked: false,
             wake: None,
+            waiting_since: 0,
+            racing: None,
+            wakes_spuriously: false,
+            may_overrun: None,
             just_read: None,
             spin: Spin::default(),
             watch: Watch::default(),
             turns: [0; Question::ALL.len()],
         });
-        self.threads.len() - 1
+        self.threads[index].is_endless =
+            index > 0 && self.rules.endless.has(|| self.thread_name(index), site);
+        index
+    }
+
+    fn add_object(&mut self, kind: Kind, made_at: Site) -> ObjectId {
+        self.objects.push(Object::new(kind, made_at));
+        self.objects.len() - 1
+    }
+
+    pub(crate) fn thread_name(&self, thread: ThreadIndex) -> String {
+        (self.threads[thread].name.clone()).unwrap_or_else(|| format!("thread-{thread}"))
     }
 
     pub(super) fn me(&mut self) -> &mut Thread {
         &mut self.threads[self.current]
     }
 
-    /// Ends the execution as soon as the current call of [`with`](super::with) returns.
+    pub(super) fn is_over(&self) -> bool {
+        self.has_ended || self.verdict.is_some()
+    }
+
+    /// Ends the execution at the running thread's next point.
     pub(crate) fn give_up(&mut self, verdict: Verdict) {
-        self.track_unwinding();
-        self.verdict.get_or_insert(verdict);
+        if self.verdict.is_none() {
+            self.verdict = Some(verdict);
+            self.track_unwinding();
+        }
     }
 
-    fn known(&self, tag: &Tag) -> Option<ObjectId> {
-        let stamp = tag.stamp.load(Relaxed);
-        (stamp >> OBJECT_BITS == self.serial).then_some((stamp % (1 << OBJECT_BITS)) as ObjectId)
+    /// Only the running thread writes the pulse.
+    fn beat(&self) {
+        self.pulse.store(self.pulse.load(Relaxed) + 1, Relaxed);
     }
 
-    pub(crate) fn waiters_of(&self, condvar: &Tag) -> usize {
-        (self.known(condvar)).map_or(0, |condvar| self.objects[condvar].waiters.len())
+    /// Whether this execution was the first to use the primitive.
+    pub(super) fn owns(&self, tag: &Tag) -> bool {
+        tag.stamp.load(Relaxed) >> OBJECT_BITS == self.serial
     }
 
-    pub(crate) fn identify(&mut self, tag: &Tag) -> ObjectId {
+    /// The primitive's object, if this execution has used it.
+    pub(super) fn known(&self, tag: &Tag) -> Option<ObjectId> {
+        match self.owns(tag) {
+            true => Some((tag.stamp.load(Relaxed) % (1 << OBJECT_BITS)) as ObjectId),
+            false => self.adopted.get(&(&raw const *tag).addr()).copied(),
+        }
+    }
+
+    pub(super) fn identify(&mut self, tag: &Tag) -> ObjectId {
         if let Some(object) = self.known(tag) {
             return object;
         }
-        let object = self.objects.len();
-        self.objects.push(Object::new(tag.kind, tag.made_at));
+        let object = self.add_object(tag.kind, tag.made_at);
         let ours = self.serial << OBJECT_BITS | object as u64;
         if (tag.stamp.compare_exchange(0, ours, Relaxed, Relaxed)).is_err() {
-            self.give_up(Verdict::Stale(tag.kind, tag.made_at));
+            self.adopted.insert((&raw const *tag).addr(), object);
+            // The data behind a lock cannot be made again.
+            if matches!(tag.kind, Kind::Mutex | Kind::RwLock) {
+                self.give_up(Verdict::Stale(tag.kind, tag.made_at));
+            }
         }
         object
     }
 
+    /// Numbers a primitive that has just been made. A search then knows that no other thread can
+    /// have had it before this step.
+    pub(crate) fn introduce(&mut self, tag: &Tag) {
+        let object = self.identify(tag);
+        self.objects[object].numbered_when_made = true;
+    }
+
+    /// The running step uses `object`.
+    pub(super) fn touch(&mut self, object: ObjectId, mode: Mode) {
+        self.touched.push(Touch { object, mode });
+        let (me, object) = (self.current, &mut self.objects[object]);
+        let first = *object.first_user.get_or_insert(me);
+        if first != me && !matches!(object.kind, Kind::Thread | Kind::Clock) {
+            (self.threads[first].has_met, self.threads[me].has_met) = (true, true);
+        }
+    }
+
     pub(super) fn log(&mut self, event: Event, object: ObjectId, site: impl Into<Option<Site>>) {
-        let site = site.into();
-        if self
-            .record_stacks
-            .is_some_and(|from| self.trace.len() >= from)
-            && let Some(stack) = site.and_then(stack_at)
-        {
-            self.stacks.insert(self.trace.len(), stack);
+        if self.verdict.is_some() {
+            return;
         }
-        self.trace.push(Step {
-            thread: self.current,
-            event,
-            object,
-            site,
-        });
+        self.schedule.note(self.current, event, object);
+        if let Some(recording) = &mut self.recording {
+            let (index, site) = (recording.trace.len(), site.into());
+            if index >= recording.stacks_from {
+                (recording.stacks).extend(site.and_then(stack_at).map(|stack| (index, stack)));
+            }
+            recording.trace.push(Step {
+                thread: self.current,
+                event,
+                object,
+                site,
+                time: self.clock.now,
+                values: None,
+                digest: self.schedule.digest,
+            });
+        }
     }
 
-    pub(super) fn expect_repeat(&mut self, mark: Mark) {
-        if !self.echo.repeats(mark) {
-            self.give_up(Verdict::Nondeterministic);
-        }
-    }
-
-    /// Counts an operation that is about to happen. True if the thread must first let others run.
-    pub(super) fn announce(&mut self, event: Event, object: ObjectId, site: Site) -> bool {
+    /// Counts an operation that the running thread is about to do, and makes it its next.
+    pub(super) fn announce(&mut self, op: Op) {
         self.steps += 1;
-        self.pulse += 1;
-        (self.me().site, self.me().just_read) = (Some(site), None);
-        self.expect_repeat(Mark::Operation(event, object, Some(site)));
+        self.beat();
+        let me = self.me();
+        (me.next, me.site, me.just_read) = (op, Some(op.site), None);
+        // Well short of the guard page, which must not be hit while the execution is borrowed.
+        if me.stack_base.abs_diff((&raw const op).addr()) > me.stack_size {
+            self.give_up(Verdict::Overflow(self.current));
+        }
         if self.steps > self.rules.max_steps {
             self.give_up(Verdict::StepLimit);
         }
-        self.observe(event, Some(object), site);
-        self.spins(event, object, site)
+        self.observe(op.event, op.object(), op.site);
+        self.back_off_if_busy(op);
     }
 
-    pub(super) fn next_turn(&self, thread: ThreadIndex, question: Question) -> Turn {
-        Turn {
-            thread,
-            question,
-            nth: self.threads[thread].turns[question as usize],
-        }
-    }
-
-    pub(super) fn take_turn(&mut self, thread: ThreadIndex, question: Question) -> Turn {
-        let turn = self.next_turn(thread, question);
-        self.threads[thread].turns[question as usize] += 1;
-        turn
-    }
-
-    pub(super) fn record(&mut self, turn: Turn, answer: usize, default: usize) {
-        self.expect_repeat(Mark::Answer(answer));
-        if answer != default {
-            self.deviations.push(Deviation { turn, answer });
-        }
-    }
-
-    /// Has the policy pick one of `0..options` for `thread`.
-    pub(crate) fn ask(&mut self, thread: ThreadIndex, question: Question, options: usize) -> usize {
-        let turn = self.take_turn(thread, question);
-        let answer = self.policy.answer(turn, options);
-        self.record(turn, answer, 0);
-        answer
-    }
-
-    pub(crate) fn can_run(&self, thread: ThreadIndex) -> bool {
-        matches!(self.threads.get(thread), Some(it) if matches!(it.status, Status::Runnable))
-    }
-
-    pub(super) fn others_can_run(&self) -> bool {
-        (0..self.threads.len()).any(|thread| thread != self.current && self.can_run(thread))
-    }
-
-    /// Reaches a point. If the engine is to be asked, gives the thread that is leaving and what
-    /// its next operation contends for.
-    pub(super) fn leave(
-        &mut self,
-        point: Point,
-        object: ObjectId,
-    ) -> Option<(ThreadIndex, ObjectId)> {
-        let me = self.current;
-        let question = match point {
-            Point::Retry => Question::Instead,
-            _ => Question::Next,
-        };
-        let turn = self.take_turn(me, question);
-        let wanted = match point {
-            Point::Always | Point::Retry => true,
-            Point::Release => self.grain.releases,
-            Point::Clock => self.grain.clock,
-            Point::Gap => self.grain.gaps,
-        };
-        let branches = match self.policy {
-            Policy::Script(_) => self.policy.scripted(turn).is_some(),
-            // loom has to see each access, even of a thread that is alone for now.
-            Policy::Plan { .. } => wanted,
-            Policy::Random(_) => wanted && self.others_can_run(),
-        };
-        if !branches {
-            self.record(turn, me, me);
-            return None;
-        }
-        self.track_unwinding();
-        self.vacancy = Some((turn, me));
-        // A clock that moves ends waits, so then every condvar contends with it.
-        let timed = self.grain.clock && self.objects[object].kind == Kind::Condvar;
-        Some((me, if timed { CLOCK } else { object }))
-    }
-
-    pub(super) fn block(&mut self, blocker: Blocker) {
-        self.me().status = Status::Blocked(blocker);
-        if self.record_stacks.is_some() {
-            self.me().stack = self.me().site.and_then(stack_at);
-        }
-    }
-
-    pub(super) fn unblock(&mut self, thread: ThreadIndex) {
-        if matches!(self.threads[thread].status, Status::Blocked(_)) {
-            self.threads[thread].status = Status::Runnable;
-            if thread != self.current {
-                self.woken.push(thread);
+    /// What keeps `thread` from running, if anything does.
+    pub(crate) fn blocker(&self, thread: ThreadIndex) -> Option<Blocker> {
+        let thread = &self.threads[thread];
+        match (thread.status, thread.next.target) {
+            (Status::Blocked(blocker), _) => Some(blocker),
+            (Status::Ready, Some(Touch { object, mode })) if mode.waits() => {
+                self.objects[object].owner.map(|(owner, _)| match mode {
+                    Mode::Join => Blocker::Join(owner),
+                    _ => Blocker::Lock(object, Access::Exclusive),
+                })
             }
-        }
-    }
-
-    pub(super) fn unblock_all(&mut self, freed: impl Fn(Blocker) -> bool) {
-        for thread in 0..self.threads.len() {
-            if matches!(self.threads[thread].status, Status::Blocked(blocker) if freed(blocker)) {
-                self.unblock(thread);
-            }
-        }
-    }
-
-    /// Makes sure that some thread can run. True if the current one cannot.
-    pub(super) fn hand_over(&mut self) -> bool {
-        let me = self.current;
-        if !self.can_run(me) && !self.others_can_run() {
-            self.come_to_rest();
-        }
-        if self.can_run(me) {
-            return false;
-        }
-        self.track_unwinding();
-        let first = (0..self.threads.len()).find(|&thread| self.can_run(thread));
-        self.vacancy = first.map(|first| (self.take_turn(me, Question::Instead), first));
-        true
-    }
-
-    /// Who runs next in a replay. `None` while a thread is running, and after the last has ended.
-    pub(crate) fn successor(&self) -> Option<ThreadIndex> {
-        let (turn, default) = self.vacancy?;
-        let scripted = self.policy.scripted(turn);
-        Some(scripted.filter(|&it| self.can_run(it)).unwrap_or(default))
-    }
-
-    /// The engine has picked `thread`.
-    pub(super) fn arrive(&mut self, thread: ThreadIndex) {
-        self.current = thread;
-        if let Some((turn, default)) = self.vacancy.take() {
-            self.record(turn, thread, default);
-        }
-    }
-
-    /// No thread can run: either that is the end, or time has to pass.
-    fn come_to_rest(&mut self) {
-        for thread in &mut self.threads {
-            thread.spin.rest();
-        }
-        if let Some(next) = self.threads.iter().filter_map(|it| it.deadline).min() {
-            if next <= self.clock.now || !self.probe_a_waiter(next) {
-                self.advance_to(next);
-            }
-        } else if self.threads.iter().any(|it| it.status != Status::Finished) {
-            self.give_up(Verdict::Stuck);
-        } else if let Some(thread) = self.unjoined_panic() {
-            self.give_up(Verdict::Panic(thread));
+            _ => None,
         }
     }
 }

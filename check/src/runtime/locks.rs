@@ -2,12 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::execution::Point;
-use super::{Access, Blocker, Event, Execution, Kind, ObjectId, Site, Status, Tag, Verdict};
-use super::{begin, block_if, is_cleaning_up_outside, offer, with};
+use super::{Access, Blocker, Event, Execution, Kind, Mode, ObjectId, Op, Site, Status, Tag};
+use super::{Verdict, begin, gap, is_cleaning_up_outside, stop, switch, with};
 
 pub(crate) struct Lock {
-    tag: Tag,
+    pub(crate) tag: Tag,
     poisoned: AtomicBool,
     /// Whether a `Drop` outside a check holds it.
     held_outside: AtomicBool,
@@ -39,11 +38,22 @@ impl Lock {
         let mut held = self.not_yet_held(access, site);
         if is_cleaning_up_outside() {
             self.held_outside.store(true, Relaxed);
+        } else if self.tag.kind == Kind::Mutex {
+            let mutex = self.begin(Mode::Lock, Event::Lock(access), site);
+            with(|execution| {
+                execution.take_mutex(mutex, Mode::Lock, site);
+                held.start(mutex, execution);
+            });
         } else {
-            let lock = with(|execution| execution.identify(&self.tag));
-            begin(Event::Lock(access), lock, site);
-            take(lock, access, site);
-            held.start(lock);
+            // A writer that has to wait keeps readers out, so each attempt is a step.
+            let rwlock = self.begin(access.mode(), Event::Lock(access), site);
+            while !with(|execution| execution.try_take(rwlock, access, site)) {
+                switch(|execution| {
+                    execution.touch(rwlock, Mode::Write);
+                    execution.me().status = Status::Blocked(Blocker::Lock(rwlock, access));
+                });
+            }
+            with(|execution| held.start(rwlock, execution));
         }
         held
     }
@@ -52,18 +62,17 @@ impl Lock {
         if is_cleaning_up_outside() {
             return (!self.held_outside.load(Relaxed)).then(|| self.acquire(access, site));
         }
-        let lock = self.peek(Event::TryLock, site);
-        let taken = with(|execution| {
-            let taken = execution.try_take(lock, access, site);
-            if !taken {
+        let lock = self.begin(access.mode(), Event::TryLock, site);
+        with(|execution| {
+            execution.notes.peeked |= self.tag.kind == Kind::Mutex;
+            if !execution.try_take(lock, access, site) {
+                execution.touch(lock, Mode::Read);
                 execution.log(Event::TryLock, lock, site);
+                return None;
             }
-            taken
-        });
-        taken.then(|| {
             let mut held = self.not_yet_held(access, site);
-            held.start(lock);
-            held
+            held.start(lock, execution);
+            Some(held)
         })
     }
 
@@ -78,14 +87,23 @@ impl Lock {
         }
     }
 
-    /// Starts an operation that can tell whether the lock is held.
-    fn peek(&self, event: Event, site: Site) -> ObjectId {
-        let lock = with(|execution| {
-            execution.peeks = true;
-            execution.identify(&self.tag)
-        });
-        begin(event, lock, site);
-        lock
+    fn begin(&self, mode: Mode, event: Event, site: Site) -> ObjectId {
+        switch(|execution| {
+            let lock = execution.identify(&self.tag);
+            execution.announce(Op::on(lock, mode, event, site));
+            lock
+        })
+    }
+
+    /// A step that reads or clears the poison.
+    fn use_poison(&self, mode: Mode, site: Site) {
+        if !is_cleaning_up_outside() {
+            let lock = self.begin(mode, Event::Peek, site);
+            with(|execution| {
+                execution.notes.peeked |= self.tag.kind == Kind::Mutex;
+                execution.touch(lock, mode);
+            });
+        }
     }
 
     /// For a caller that holds the lock, or owns it.
@@ -94,37 +112,49 @@ impl Lock {
     }
 
     pub(crate) fn is_poisoned(&self, site: Site) -> bool {
-        if !is_cleaning_up_outside() {
-            self.peek(Event::Peek, site);
-        }
+        self.use_poison(Mode::Read, site);
         self.poisoned()
     }
 
     pub(crate) fn clear_poison(&self, site: Site) {
-        self.is_poisoned(site);
+        self.use_poison(Mode::Write, site);
         self.poisoned.store(false, Relaxed);
     }
 }
 
-/// Takes the lock at a point that has just been offered, blocking as often as it needs to.
-pub(super) fn take(lock: ObjectId, access: Access, site: Site) {
-    while !block_if(|execution| {
-        let taken = execution.try_take(lock, access, site);
-        if !taken {
-            execution.log(Event::Contended, lock, site);
-            execution.block(Blocker::Lock(lock, access));
+impl Access {
+    /// Readers commute with each other.
+    fn mode(self) -> Mode {
+        match self {
+            Access::Exclusive => Mode::Write,
+            Access::Shared => Mode::Read,
         }
-        taken
-    }) {
-        offer(Point::Retry, lock);
     }
 }
 
 impl Held<'_> {
-    fn start(&mut self, lock: ObjectId) {
+    fn start(&mut self, lock: ObjectId, execution: &mut Execution) {
         self.object = Some(lock);
-        (self.was_unwinding, self.panics) =
-            with(|execution| (execution.is_unwinding(), execution.me().panics.count));
+        (self.was_unwinding, self.panics) = (execution.is_unwinding(), execution.me().panics.count);
+    }
+
+    /// Whether a `Drop` took the lock and then panicked. Once that panic leaves it, std aborts.
+    fn is_about_to_abort(&self, execution: &mut Execution) -> bool {
+        // With two threads unwinding `was_unwinding` may be wrong, so then it takes poison too.
+        let unwinding = execution.threads.iter().filter(|it| it.panics.unwinding);
+        self.was_unwinding
+            && (self.poisoned() || unwinding.count() == 1)
+            && execution.panicked_since(self.panics)
+    }
+
+    /// Gives whether a gap follows.
+    fn unlock(&self, lock: ObjectId, execution: &mut Execution) -> bool {
+        if execution.is_unwinding() && !self.was_unwinding && self.access == Access::Exclusive {
+            self.lock.poisoned.store(true, Relaxed);
+        }
+        execution.log(Event::Unlock, lock, None);
+        execution.release(lock, self.site);
+        execution.schedule.setup.gaps
     }
 
     pub(crate) fn poisoned(&self) -> bool {
@@ -135,11 +165,11 @@ impl Held<'_> {
     pub(crate) fn downgrade(&mut self, site: Site) {
         self.access = Access::Shared;
         let Some(lock) = self.object else { return };
-        begin(Event::Downgrade, lock, site);
+        begin(Op::on(lock, Mode::Write, Event::Downgrade, site));
         with(|execution| {
             execution.log(Event::Downgrade, lock, site);
-            execution.objects[lock].holders[0].1 = Access::Shared;
-            execution.unblock_all(|blocker| blocker == Blocker::Lock(lock, Access::Shared));
+            execution.release(lock, self.site);
+            (execution.objects[lock].readers).push((execution.current, self.site));
         });
     }
 
@@ -156,60 +186,72 @@ impl Drop for Held<'_> {
         let Some(lock) = self.object else {
             return self.lock.held_outside.store(false, Relaxed);
         };
-        offer(Point::Release, lock);
-        with(|execution| {
-            let unwinding = execution.is_unwinding();
-            // With two threads unwinding `was_unwinding` may be wrong, so then it takes poison too.
-            let alone = || {
-                execution
-                    .threads
-                    .iter()
-                    .filter(|it| it.panics.unwinding)
-                    .count()
-                    == 1
-            };
-            if self.was_unwinding
-                && (self.poisoned() || alone())
-                && execution.panicked_since(self.panics)
-            {
-                // A `Drop` took the lock and then panicked. Once that panic leaves it, std aborts.
-                execution.give_up(Verdict::Abort(execution.current));
-            }
-            if unwinding && !self.was_unwinding && self.access == Access::Exclusive {
-                self.lock.poisoned.store(true, Relaxed);
-            }
-            execution.log(Event::Unlock, lock, None);
-            execution.release(lock, self.site);
+        if self.was_unwinding && with(|execution| self.is_about_to_abort(execution)) {
+            stop(Verdict::Abort(with(|execution| execution.current)));
+        }
+        let at_once = with(|execution| {
+            let has_a_point =
+                self.lock.tag.kind == Kind::RwLock || execution.schedule.setup.unlock_points;
+            (!has_a_point).then(|| self.unlock(lock, execution))
         });
-        offer(Point::Gap, lock);
+        gap(at_once.unwrap_or_else(|| {
+            let op = Op::on(lock, self.access.mode(), Event::Unlock, self.site);
+            switch(|execution| execution.me().next = op);
+            with(|execution| self.unlock(lock, execution))
+        }));
     }
 }
 
 impl Execution {
+    pub(super) fn take_mutex(&mut self, mutex: ObjectId, mode: Mode, site: Site) {
+        self.objects[mutex].owner = Some((self.current, site));
+        self.touch(mutex, mode);
+        self.log(Event::Lock(Access::Exclusive), mutex, site);
+    }
+
     fn try_take(&mut self, lock: ObjectId, access: Access, site: Site) -> bool {
-        let holders = &self.objects[lock].holders;
         // A waiting writer keeps new readers out, as in std on Linux. Where they may barge, the
         // outcome is that of a schedule in which the writer comes later.
         let writer = Status::Blocked(Blocker::Lock(lock, Access::Exclusive));
-        let free = match holders.first() {
-            None => true,
-            Some(&(_, held, _)) => {
-                (held, access) == (Access::Shared, Access::Shared)
-                    && !self.threads.iter().any(|thread| thread.status == writer)
+        let (me, object) = (self.current, &mut self.objects[lock]);
+        match access {
+            _ if object.owner.is_some() => return false,
+            _ if object.kind == Kind::Mutex => {
+                self.take_mutex(lock, Mode::TryLock, site);
+                return true;
             }
-        };
-        if free {
-            (self.objects[lock].holders).push((self.current, access, site));
-            self.log(Event::Lock(access), lock, site);
+            Access::Exclusive if object.readers.is_empty() => object.owner = Some((me, site)),
+            Access::Shared if !self.threads.iter().any(|thread| thread.status == writer) => {
+                object.readers.push((me, site));
+            }
+            _ => return false,
         }
-        free
+        self.touch(lock, access.mode());
+        self.log(Event::Lock(access), lock, site);
+        true
     }
 
     /// Gives up the current thread's hold, by preference one that it took at `site`.
     pub(super) fn release(&mut self, lock: ObjectId, site: Site) {
-        let (me, holders) = (self.current, &mut self.objects[lock].holders);
-        let exact = holders.iter().position(|it| it.0 == me && it.2 == site);
-        holders.remove(exact.unwrap_or(0));
-        self.unblock_all(|blocker| matches!(blocker, Blocker::Lock(wanted, _) if wanted == lock));
+        let (me, object) = (self.current, &mut self.objects[lock]);
+        let was_owned = object.owner.take().is_some();
+        if object.kind == Kind::Mutex {
+            return self.touch(lock, Mode::Unlock);
+        }
+        if !was_owned {
+            let exact = object.readers.iter().position(|&it| it == (me, site));
+            object.readers.remove(exact.unwrap_or(0));
+        }
+        let (is_free, mut mode) = (object.readers.is_empty(), Mode::Read);
+        for thread in 0..self.threads.len() {
+            if matches!(self.threads[thread].status, Status::Blocked(Blocker::Lock(it, _)) if it == lock)
+            {
+                mode = Mode::Write;
+                if is_free {
+                    self.unblock(thread);
+                }
+            }
+        }
+        self.touch(lock, if was_owned { Mode::Write } else { mode });
     }
 }

@@ -1,103 +1,78 @@
-//! What the model's primitives do, whichever engine picks the thread that runs.
+//! What the model's primitives do, whichever [`Policy`] picks the thread that runs.
 //!
-//! The threads of an execution are coroutines on one OS thread. Owners, waiters, joins and the
-//! clock are kept in an [`Execution`]. Every operation has the same three parts: it is announced,
-//! the engine may run other threads, and it takes effect in one call of [`with`].
+//! One thread runs at a time. Owners, waiters, joins and the clock are kept in an [`Execution`].
+//! A thread announces its next operation and stops at a *point*. When it is picked, it takes a
+//! *step*: that operation, and all that it does up to its next point, such as unlocking.
 
+mod atomics;
+mod carrier;
 mod clock;
 mod event;
 mod execution;
 mod fairness;
+mod locals;
 mod locks;
+mod outside;
 mod pace;
 mod panics;
-mod policy;
 mod probe;
+mod rules;
+mod schedule;
 mod session;
-mod strays;
 mod tape;
 mod threads;
 mod waits;
 
+pub(crate) use atomics::{Change, atomically, fails_spuriously};
+pub(crate) use carrier::{Body, Carrier, Runner, is_active, with};
 pub(crate) use clock::{FOREVER, now, sleep};
-pub(crate) use event::{Access, Event, Kind, Object, ObjectId, Site, Step, Tag, ThreadIndex};
-pub(crate) use execution::{Blocker, Execution, Grain, Rules, Status, Verdict};
-pub(crate) use fairness::yield_now;
-pub(crate) use locks::{Held, Lock};
-pub(crate) use panics::{install_hook, joined_payload, message_of, panicking};
-pub(crate) use policy::{Policy, Rehearsals};
-pub(crate) use probe::{Evidence, ProbeClock, Spared};
-pub(crate) use session::{
-    Engine, Stop, is_active, is_cleaning_up_outside, storage, supervise, use_engine, with,
+pub(crate) use event::{
+    Access, Event, Kind, Mode, ObjectId, Op, Site, Step, Tag, ThreadIndex, Touch,
 };
-pub(crate) use tape::{Deviation, Fnv, Question, Turn, fingerprint};
-pub(crate) use threads::{OnPanic, is_finished, join, run_main, spawn};
-pub(crate) use waits::{Loop, Wake, notify, wait};
+pub(crate) use execution::{Blocker, Execution, Recording, Status, Verdict};
+pub(crate) use fairness::{PATIENCE, yield_now};
+pub(crate) use locals::with_local;
+pub(crate) use locks::{Held, Lock};
+pub(crate) use outside::{is_cleaning_up_outside, stray_count};
+pub(crate) use panics::{joined_payload, panicking};
+pub(crate) use probe::{Evidence, ProbeClock, Spared};
+pub(crate) use rules::{Places, Rules, Setup};
+pub(crate) use schedule::Policy;
+pub(crate) use session::{Lab, Stop};
+pub(crate) use tape::{Deviation, Question, Schedule, Script, Turn, mix};
+pub(crate) use threads::{OnPanic, is_finished, join, spawn};
+pub(crate) use waits::{Loop, SPURIOUS, Wake, notify, wait};
 
-use execution::Point;
-
-/// Starts an operation on `object`. Other threads may run before this returns.
-fn begin(event: Event, object: ObjectId, site: Site) {
-    begin_at(Point::Always, event, object, site);
+/// Announces an operation, and returns when it is this thread's turn to do it.
+fn begin(op: Op) {
+    switch(|execution| execution.announce(op));
 }
 
-/// As [`begin`], at a kind of point where an engine may choose not to branch.
-fn begin_at(point: Point, event: Event, object: ObjectId, site: Site) {
-    if with(|execution| execution.announce(event, object, site)) {
-        fairness::back_off(site);
-    }
-    offer(point, object);
-}
-
-/// Lets the engine run other threads, if it branches at this kind of point.
-fn offer(point: Point, object: ObjectId) {
-    if let Some((me, conflict)) = with(|execution| execution.leave(point, object)) {
-        session::engine().offer(conflict);
-        with(|execution| execution.arrive(me));
-    }
-}
-
-/// Applies `change`, which may block the calling thread, and returns once it can run again.
-fn block_if<R>(change: impl FnOnce(&mut Execution) -> R) -> R {
-    let (me, result, suspended) = with(|execution| {
+/// Applies `change`, which brings the calling thread to a point. Returns when it is picked again,
+/// so never if the execution is over.
+fn switch<R>(change: impl FnOnce(&mut Execution) -> R) -> R {
+    let (result, goes_on) = with(|execution| {
         let me = execution.current;
         let result = change(execution);
-        (me, result, execution.hand_over())
+        execution.pick_next();
+        (result, execution.current == me && !execution.is_over())
     });
-    if suspended {
-        session::engine().suspend();
-        with(|execution| execution.arrive(me));
+    if !goes_on {
+        carrier::suspend();
     }
     result
 }
 
-/// Runs `operation` as one step on an atomic. It gives its result and whether it changed the value.
-pub(crate) fn atomically<R>(
-    tag: &Tag,
-    name: &'static str,
-    site: Site,
-    operation: impl FnOnce() -> (R, bool),
-) -> R {
-    if is_cleaning_up_outside() {
-        return operation().0;
+/// A point just after an operation, in the samples that have them. It matters only to state that
+/// the model cannot see, such as the count of an `Arc`.
+fn gap(is_wanted: bool) {
+    if is_wanted {
+        switch(|execution| execution.me().next = Op::RESUME);
     }
-    let atomic = with(|execution| execution.identify(tag));
-    begin(Event::Atomic(name), atomic, site);
-    // Outside `with`, since std panics on an ordering that the operation cannot have.
-    let (result, changed) = operation();
-    with(|execution| {
-        execution.log(Event::Atomic(name), atomic, site);
-        if changed {
-            execution.wrote(site);
-        }
-    });
-    if changed {
-        offer(Point::Gap, atomic);
-    }
-    result
 }
 
-/// Whether this `compare_exchange_weak`, which would succeed, fails all the same.
-pub(crate) fn fails_spuriously() -> bool {
-    is_active() && with(|execution| execution.ask(execution.current, Question::Weak, 2) != 0)
+/// Ends the execution at once.
+pub(crate) fn stop(verdict: Verdict) -> ! {
+    switch(|execution| execution.give_up(verdict));
+    unreachable!("no thread runs in an execution that is over")
 }

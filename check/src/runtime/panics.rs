@@ -1,16 +1,17 @@
 //! Which model thread is unwinding, and from what.
 //!
-//! std counts panics for each OS thread, and all the threads of an execution share one. A panic
+//! std counts panics for each OS thread, and all the coroutines of an execution share one. A panic
 //! hook tells us who starts to unwind; std's count falling to zero tells us that all have stopped.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::io::{self, Write};
 use std::panic::{self, PanicHookInfo};
-use std::sync::Once;
+use std::sync::Mutex;
 use std::thread;
 
-use super::event::ROSTER;
-use super::{Event, Execution, ThreadIndex, Verdict, is_active, session, with};
+use super::{Carrier, Event, Execution, Verdict, carrier, is_active, stop, with};
+use crate::sync::unpoisoned;
 
 #[derive(Default)]
 pub(crate) struct Panics {
@@ -23,32 +24,38 @@ pub(crate) struct Panics {
     pub(crate) interrupted: Option<String>,
     /// Whether one ended the thread.
     pub(crate) fatal: bool,
-    /// Whether `join` has handed that one to another thread.
-    pub(super) joined: bool,
 }
 
 /// What std says to the hook just before it aborts a thread that panicked while unwinding.
 const ABOUT_TO_ABORT: &str = "panic in a destructor during cleanup";
 
+/// The payload of a panic that only tests the hook.
+const HOOK_TEST: &str = "wakeproof::model is testing whether its panic hook has been replaced";
+
 /// Keeps the panics of a search off the terminal, and leaves every other panic as it was.
-pub(crate) fn install_hook() {
-    static INSTALL: Once = Once::new();
-    INSTALL.call_once(|| {
-        let original = panic::take_hook();
-        // shuttle's first run adds a hook that prints on every later panic in the process. Let that
-        // happen now, and replace it.
-        shuttle::check_dfs(|| (), Some(1));
-        panic::set_hook(Box::new(move |info| {
-            // This must never park, as `with` may: std holds the hook's lock, and the test
-            // harness takes that before it exits.
-            if session::peek(|execution| execution.note_panic(info)) != Some(true) {
-                original(info);
-            }
-        }));
-    });
+///
+/// A panic that a pool catches is seen only by the hook, so one that was replaced is put back.
+pub(super) fn install_hook() {
+    static WAS_INSTALLED: Mutex<bool> = Mutex::new(false);
+    std::thread_local!(static WAS_HEARD: Cell<bool> = const { Cell::new(false) });
+    let mut was_installed = unpoisoned(WAS_INSTALLED.lock());
+    if std::mem::replace(&mut *was_installed, true) {
+        drop(panic::catch_unwind(|| panic::panic_any(HOOK_TEST)));
+        if WAS_HEARD.take() {
+            return;
+        }
+    }
+    let original = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if message_of(info.payload()) == HOOK_TEST {
+            WAS_HEARD.set(true);
+        } else if carrier::peek(|execution| execution.note_panic(info)) != Some(true) {
+            original(info);
+        }
+    }));
 }
 
-pub(crate) fn message_of(payload: &(dyn Any + Send)) -> &str {
+pub(super) fn message_of(payload: &(dyn Any + Send)) -> &str {
     let owned = || payload.downcast_ref::<String>().map(String::as_str);
     (payload.downcast_ref::<&str>().copied().or_else(owned)).unwrap_or("(not a string)")
 }
@@ -66,12 +73,8 @@ struct Tripwire {
 
 impl Drop for Tripwire {
     fn drop(&mut self) {
-        if is_active() {
-            with(|execution| {
-                if execution.panicked_since(self.panics) {
-                    execution.give_up(Verdict::Abort(execution.current));
-                }
-            });
+        if is_active() && with(|execution| execution.panicked_since(self.panics)) {
+            stop(Verdict::Abort(with(|execution| execution.current)));
         }
     }
 }
@@ -110,13 +113,17 @@ impl Execution {
             );
             return false;
         }
-        self.log(Event::Panic, ROSTER, None);
+        self.log(Event::Panic, thread.life, None);
         let place = info.location().map(|it| format!(" at {it}"));
         let panics = &mut self.me().panics;
         let before = (panics.latest).replace(format!("{}: {message}", place.unwrap_or_default()));
         panics.interrupted = before.filter(|_| panics.unwinding);
         panics.unwinding = true;
         panics.count += 1;
+        self.may_be_unwinding = true;
+        if !self.rules.allow_panics {
+            self.give_up(Verdict::Panic(self.current));
+        }
         true
     }
 
@@ -133,23 +140,44 @@ impl Execution {
     }
 
     /// Brings each thread's `unwinding` up to date. Runs before every switch.
+    #[inline]
     pub(super) fn track_unwinding(&mut self) {
-        if !thread::panicking() {
-            for thread in &mut self.threads {
-                thread.panics.unwinding = false;
-            }
-        } else if !self.threads.iter().any(|thread| thread.panics.unwinding) {
+        let panicking = thread::panicking();
+        if self.schedule.setup.carrier == Carrier::OsThreads {
+            self.me().panics.unwinding = panicking;
+        } else if !panicking && self.may_be_unwinding {
+            (self.threads.iter_mut()).for_each(|thread| thread.panics.unwinding = false);
+        } else if panicking && !self.threads.iter().any(|thread| thread.panics.unwinding) {
             self.me().panics.unwinding = true;
+        }
+        self.may_be_unwinding = panicking;
+        // `resume_unwind` goes past the hook.
+        if panicking && !self.rules.allow_panics {
+            self.verdict.get_or_insert(Verdict::Panic(self.current));
         }
     }
 
+    #[inline]
     pub(super) fn is_unwinding(&mut self) -> bool {
         self.track_unwinding();
         self.me().panics.unwinding
     }
 
-    /// A thread that died of a panic which no `join` has received.
-    pub(crate) fn unjoined_panic(&self) -> Option<ThreadIndex> {
-        (self.threads.iter()).position(|thread| thread.panics.fatal && !thread.panics.joined)
+    /// The thread whose panic is the cause, even if what ended the execution was a hang after it.
+    pub(crate) fn culprit(&self) -> Option<usize> {
+        match self.verdict {
+            Some(Verdict::Panic(thread) | Verdict::Abort(thread)) => Some(thread),
+            Some(Verdict::Stuck | Verdict::StepLimit | Verdict::LostWakeup(_)) => {
+                self.threads[0].panics.unwinding.then_some(0)
+            }
+            _ => None,
+        }
+    }
+
+    /// After a long timer has fired early, only a hang is a failure: the timer may be a watchdog.
+    pub(super) fn excuse_panic(&mut self) {
+        if let Some(thread) = self.culprit().filter(|_| self.notes.long_jump) {
+            (self.excused, self.verdict) = (Some(thread), None);
+        }
     }
 }

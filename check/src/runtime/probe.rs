@@ -22,7 +22,7 @@ const LONGEST_REHEARSAL: usize = 32;
 
 /// Only [`Evidence::control`] answers `Question::Wait` with more than this: the excess is how many
 /// times to probe at once.
-const LAST_FAULT: usize = super::waits::TIME_OUT;
+const LAST_FAULT: usize = super::waits::RACE;
 
 /// After this many false alarms on one line, all its waits are left alone.
 const MOST_FALSE_ALARMS: usize = 6;
@@ -105,12 +105,6 @@ pub(super) struct Watch {
     asked_at: usize,
 }
 
-impl Watch {
-    pub(super) fn condvar(&self) -> Option<ObjectId> {
-        self.wait.as_ref().map(|wait| wait.condvar)
-    }
-}
-
 /// A lost wakeup.
 #[derive(Clone, Debug)]
 pub(crate) struct Evidence {
@@ -126,7 +120,7 @@ pub(crate) struct Evidence {
 }
 
 /// A wait that the pass has been shown to misjudge.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Spared(Site, Turn);
 
 impl Evidence {
@@ -169,7 +163,7 @@ impl Execution {
     }
 
     /// Whether the current thread is being probed, and nothing else has happened since.
-    fn is_probed(&self) -> bool {
+    pub(super) fn is_probed(&self) -> bool {
         matches!(self.threads[self.current].watch.phase, Phase::Probed(at) if at == self.moment())
     }
 
@@ -180,7 +174,7 @@ impl Execution {
         }
         match &self.threads[self.current].watch.wait {
             Some(wait) if self.is_probed() && wait.called.time < self.clock.now => {
-                self.misled = Some(Spared(wait.site, wait.turn));
+                self.notes.misled = Some(Spared(wait.site, wait.turn));
                 wait.called.time
             }
             _ => self.clock.now,
@@ -243,7 +237,7 @@ impl Execution {
 
     /// The current thread is about to ask the predicate of a wait.
     pub(crate) fn observe_predicate(&mut self) {
-        self.me().watch.asked_at = self.deviations.len();
+        self.me().watch.asked_at = self.schedule.deviations.len();
     }
 
     /// The current thread has left its wait loop for good: it ends, or its predicate let it go.
@@ -273,7 +267,7 @@ impl Execution {
             turn: self.next_turn(self.current, Question::Wait),
             deviations: match style {
                 Loop::Predicate => self.me().watch.asked_at,
-                _ => self.deviations.len(),
+                _ => self.schedule.deviations.len(),
             },
             rehearsal: None,
             overtaken: false,
@@ -340,24 +334,21 @@ impl Execution {
 
     pub(super) fn probes_at_once(&self) -> bool {
         let wait = self.threads[self.current].watch.wait.as_ref();
-        wait.is_some_and(|wait| self.policy.scripted(wait.turn) > Some(LAST_FAULT + wait.probes))
+        wait.is_some_and(|wait| self.scripted(wait.turn) > Some(LAST_FAULT + wait.probes))
     }
 
     pub(super) fn observe_wake(&mut self, wake: Wake) {
-        if wake == Wake::TimedOut && self.is_watchdog_due() && !self.rules.allow_polling {
-            self.unjudged_watchdog |= !self
-                .me()
-                .watch
-                .wait
-                .as_ref()
-                .is_some_and(Wait::can_be_judged);
+        if wake == Wake::TimedOut && self.is_long_timer_due() && !self.rules.allow_polling {
+            let wait = self.threads[self.current].watch.wait.as_ref();
+            self.notes.unjudged_watchdog |=
+                wait.is_some_and(|wait| wait.style == Loop::Handwritten && !wait.can_be_judged());
         }
-        let (moment, deviations) = (self.moment(), self.deviations.len());
+        let (moment, deviations) = (self.moment(), self.schedule.deviations.len());
         let watch = &mut self.me().watch;
         let style = watch.wait.as_ref().map(|wait| wait.style);
         watch.phase = match wake {
             Wake::Probed => Phase::Probed(moment),
-            Wake::Spurious if style != Some(Loop::Predicate) => Phase::Rehearsing {
+            Wake::Spurious if style == Some(Loop::Handwritten) => Phase::Rehearsing {
                 path: Path::new(),
                 woke: moment,
                 deviations,
@@ -382,7 +373,7 @@ impl Execution {
             let on_this_line = || self.spared.iter().filter(|it| it.0 == site);
             let spared = on_this_line().any(|it| it.1 == wait)
                 || on_this_line().count() >= MOST_FALSE_ALARMS
-                || self.policy.scripted(turn).is_some();
+                || self.scripted(turn).is_some();
             self.record(turn, spared.into(), 0);
             if !spared {
                 self.wake(thread, Wake::Probed);
@@ -402,8 +393,9 @@ impl Execution {
         let can_be_judged = matches!(thread.status, Status::Blocked(Blocker::Condvar(_)))
             && wait.can_be_judged()
             && wait.probed_at != Some(self.clock.now)
-            && self.objects[wait.mutex].holders.is_empty()
-            && has_news;
+            && self.objects[wait.mutex].owner.is_none()
+            && has_news
+            && !(self.rules.polling).has(|| self.thread_name(waiter), wait.site);
         // A writer that will run again before the waiter's timer fires may yet notify.
         let is_due = thread.deadline == Some(next);
         let may_notify = |writer: ThreadIndex| {
@@ -423,16 +415,18 @@ impl Execution {
     /// Whether `thread` is held up by a timer, its own or another's, other than that of `waiter`.
     fn waits_for_time(&self, mut thread: ThreadIndex, waiter: ThreadIndex) -> bool {
         for _ in &self.threads {
-            thread = match self.threads[thread].status {
+            thread = match self.blocker(thread) {
                 _ if thread == waiter => return false,
-                Status::Blocked(Blocker::Join(other)) => other,
-                Status::Blocked(Blocker::Lock(lock, _)) => match self.objects[lock].holders.first()
-                {
-                    Some(&(holder, ..)) => holder,
-                    None => return false,
-                },
+                Some(Blocker::Join(other)) => other,
+                Some(Blocker::Lock(lock, _)) => {
+                    let lock = &self.objects[lock];
+                    match lock.owner.or(lock.readers.first().copied()) {
+                        Some((holder, _)) => holder,
+                        None => return false,
+                    }
+                }
                 // Any thread with a timer may be the one to notify it.
-                Status::Blocked(Blocker::Condvar(_)) if self.threads[thread].deadline.is_none() => {
+                Some(Blocker::Condvar(_)) if self.threads[thread].deadline.is_none() => {
                     let mut timers = self.threads.iter().enumerate();
                     return timers.any(|(other, it)| other != waiter && it.deadline.is_some());
                 }

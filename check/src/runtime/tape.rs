@@ -3,46 +3,38 @@
 //! Every question has a default answer, so a schedule is the short list of its other answers. They
 //! are counted for each thread, which keeps the rest meaningful when shrinking removes one.
 
+use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 
-use super::{Step, ThreadIndex};
+use super::{Event, Execution, Policy, Setup, ThreadIndex};
 
+/// Any answer but the default is a fault, except to `Next` and `Spare`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Question {
-    /// Which thread runs at this point? By default the same one.
+    /// Which thread runs at this point? By default the same one, or else the first that can.
     Next,
-    /// The same, at points that come and go with the schedule: where a thread blocks or ends, and
-    /// tries a lock again. By default the same one, or else the first that can.
-    Instead,
-    /// Does this wait sleep, return spuriously, or time out before other threads run?
+    /// Does this wait sleep, return spuriously, or have its timer race with the other threads?
     Wait,
-    /// Does this sleep end before other threads run?
-    Sleep,
-    /// Has the timeout of this wait passed by the time its woken thread runs?
+    /// The same, of a wait that goes on after time has passed.
+    WaitAgain,
+    /// Does this timer race? It is asked of sleeps, and of waits that cannot be spurious.
+    Timer,
+    /// Is it later than its deadline when this thread next reads the clock?
     Late,
     /// Which waiter does this `notify_one` wake? By default the longest.
     Waiter,
     /// Does this `compare_exchange_weak` fail spuriously?
     Weak,
-    /// How long may a thread spin before the others must run?
-    Patience,
     /// Is this waiter spared the lost-wakeup probe?
     Spare,
 }
 
 impl Question {
-    pub(crate) const ALL: [Question; 9] = {
+    pub(crate) const ALL: [Question; 8] = {
         use Question::*;
-        [
-            Next, Instead, Wait, Sleep, Late, Waiter, Weak, Patience, Spare,
-        ]
+        [Next, Wait, WaitAgain, Timer, Late, Waiter, Weak, Spare]
     };
-
-    /// Whether answers other than the default count against the fault budget of a search.
-    pub(super) fn is_fault(self) -> bool {
-        use Question::*;
-        matches!(self, Wait | Sleep | Late | Waiter | Weak)
-    }
 }
 
 /// The `nth` time that `thread` meets `question`.
@@ -54,89 +46,75 @@ pub(crate) struct Turn {
 }
 
 /// An answer other than the default.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Deviation {
     pub(crate) turn: Turn,
     pub(crate) answer: usize,
 }
 
-impl Deviation {
-    /// Whether the clock moves while threads are running.
-    pub(crate) fn moves_clock(&self) -> bool {
-        match self.turn.question {
-            Question::Wait => self.answer == super::waits::TIME_OUT,
-            question => matches!(question, Question::Sleep | Question::Late),
-        }
+/// All that it takes to run an execution again, and to see that it went the same way.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Schedule {
+    pub(crate) setup: Setup,
+    pub(crate) deviations: Vec<Deviation>,
+    pub(crate) events: usize,
+    /// Of who did what. It leaves out line numbers, so that a token survives a `dbg!`.
+    pub(crate) digest: u64,
+}
+
+impl Schedule {
+    pub(super) fn note(&mut self, thread: ThreadIndex, event: Event, object: usize) {
+        let mut digest = Mixer(self.digest ^ (thread as u64) << 32 ^ (object as u64) << 8);
+        discriminant(&event).hash(&mut digest);
+        (self.digest, self.events) = (digest.0, self.events + 1);
     }
 }
 
-/// Catches a body that does not replay: given the same answers as in the execution before, it has
-/// to ask for the same operations.
-#[derive(Default)]
-pub(super) struct Echo {
-    before: Vec<Mark>,
-    now: Vec<Mark>,
-}
+/// The policy of a replay. Deviations that do not fit are ignored.
+pub(crate) struct Script(BTreeMap<Turn, usize>);
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mark {
-    Answer(usize),
-    Operation(super::Event, super::ObjectId, Option<super::Site>),
-}
-
-impl Echo {
-    pub(super) fn restart(&mut self) {
-        std::mem::swap(&mut self.before, &mut self.now);
-        self.now.clear();
-    }
-
-    /// Records `mark`. False if the execution before did something else after the same answers.
-    pub(super) fn repeats(&mut self, mark: Mark) -> bool {
-        let earlier = self.before.get(self.now.len()).copied();
-        self.now.push(mark);
-        match (earlier, mark) {
-            (None, _) => true,
-            (Some(Mark::Answer(earlier)), Mark::Answer(answer)) => {
-                if earlier != answer {
-                    self.before.clear();
-                }
-                true
-            }
-            (Some(earlier), _) => earlier == mark,
-        }
+impl Script {
+    pub(crate) fn new(deviations: &[Deviation]) -> Self {
+        Script(deviations.iter().map(|it| (it.turn, it.answer)).collect())
     }
 }
 
-/// A digest of who did what. It leaves out line numbers, so that a token survives a `dbg!`.
-pub(crate) fn fingerprint(steps: &[Step]) -> u32 {
-    let mut digest = Fnv::default();
-    for step in steps {
-        (step.thread, step.event, step.object).hash(&mut digest);
+impl Policy for Script {
+    fn pick(&mut self, execution: &Execution, turn: Turn) -> Option<ThreadIndex> {
+        self.scripted(turn).filter(|&it| execution.can_run(it))
     }
-    digest.0
-}
 
-/// FNV-1a. Unlike std's hasher it is the same in every release, and on 32 and 64 bits.
-pub(crate) struct Fnv(u32);
+    fn answer(&mut self, turn: Turn, options: usize) -> usize {
+        self.scripted(turn).filter(|&it| it < options).unwrap_or(0)
+    }
 
-impl Default for Fnv {
-    fn default() -> Self {
-        Fnv(0x811c_9dc5)
+    fn scripted(&self, turn: Turn) -> Option<usize> {
+        self.0.get(&turn).copied()
     }
 }
 
-impl Hasher for Fnv {
+/// A digest of two numbers, in their order. It is the same on every platform.
+#[inline]
+pub(crate) fn mix(first: u64, second: u64) -> u64 {
+    let sum = (first ^ 0x243f_6a88_85a3_08d3).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let sum = (sum ^ sum >> 32 ^ second).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let sum = (sum ^ sum >> 29).wrapping_mul(0x94d0_49bb_1331_11eb);
+    sum ^ sum >> 32
+}
+
+/// Takes the number of an enum's variant, which std gives only to a hasher.
+struct Mixer(u64);
+
+impl Hasher for Mixer {
     fn write(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
-            self.0 = (self.0 ^ u32::from(byte)).wrapping_mul(0x0100_0193);
-        }
+        bytes.iter().for_each(|&byte| self.write_isize(byte.into()));
     }
 
-    fn write_usize(&mut self, number: usize) {
-        self.write(&(number as u64).to_le_bytes());
+    fn write_isize(&mut self, number: isize) {
+        self.0 = mix(self.0, number as u64);
     }
 
     fn finish(&self) -> u64 {
-        self.0.into()
+        self.0
     }
 }

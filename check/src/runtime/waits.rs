@@ -2,21 +2,14 @@
 
 use std::time::Duration;
 
-use super::clock::TICK;
-use super::event::CLOCK;
-use super::execution::Point;
-use super::{Access, Blocker, Event, Execution, Held, ObjectId, Question, Site, Tag, ThreadIndex};
-use super::{begin, block_if, is_cleaning_up_outside, locks, offer, with};
+use super::{Access, Blocker, Event, Execution, Held, Mode, ObjectId, Op, Question, Site, Status};
+use super::{Tag, ThreadIndex, Verdict, begin, gap, is_cleaning_up_outside, switch, with};
 
 // The answers to `Question::Wait`. The default is to sleep, so no fault can rescue a deadlock.
-pub(super) const SPURIOUS: usize = 1;
-pub(super) const TIME_OUT: usize = 2;
+pub(crate) const SPURIOUS: usize = 1;
+pub(super) const RACE: usize = 2;
 
-// The answers to `Question::Late`. Both move the clock past the deadline.
-const LATE_AND_TIMED_OUT: usize = 1;
-const LATE: usize = 2;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Wake {
     Notified,
     Spurious,
@@ -32,8 +25,10 @@ pub(crate) enum Loop {
     Predicate,
     /// The program, if there is one.
     Handwritten,
-    /// A library, through `adapter`.
+    /// A library, through `adapter`. The lost-wakeup pass leaves it alone.
     Library,
+    /// One of our own stand-ins, which is not under test and so is spared spurious wakeups too.
+    StandIn,
 }
 
 /// Releases `held`, waits on `condvar`, and takes the lock again.
@@ -47,43 +42,36 @@ pub(crate) fn wait(
     if is_cleaning_up_outside() {
         return timeout.map_or(Wake::Spurious, |_| Wake::TimedOut);
     }
-    let mutex = held
-        .object
-        .expect("a lock taken outside a check is dropped there");
+    let mutex = (held.object).expect("a lock taken outside a check is dropped there");
     let (condvar, just_read) = with(|execution| {
         let condvar = execution.identify(condvar);
+        let first = *execution.objects[condvar].mutex.get_or_insert(mutex);
+        if first != mutex {
+            execution.give_up(Verdict::TwoMutexes([condvar, first, mutex], site));
+        }
         execution.observe_wait(condvar, mutex, timeout, style, site);
         (condvar, execution.me().just_read)
     });
     // With no time to wait, a thread that keeps asking is spinning.
-    let polls = timeout == Some(Duration::ZERO);
-    begin(
-        if polls { Event::Yield } else { Event::Wait },
-        condvar,
-        site,
-    );
-    // As with a futex: first be counted, then unlock, then sleep unless woken in between.
-    let deadline = with(|execution| execution.enter_wait(condvar, timeout, just_read, site));
-    offer(Point::Release, mutex);
-    block_if(|execution| {
+    let event = match timeout {
+        Some(Duration::ZERO) => Event::Yield,
+        _ => Event::Wait,
+    };
+    begin(Op::on(condvar, Mode::Write, event, site));
+    switch(|execution| {
+        execution.me().wakes_spuriously = style != Loop::StandIn;
+        execution.enter_wait(condvar, timeout, just_read, site);
         execution.release(mutex, site);
-        if execution.me().wake.is_none() {
-            execution.block(Blocker::Condvar(condvar));
-        }
+        execution.me().next = Op::on(mutex, Mode::Lock, Event::Lock(Access::Exclusive), site);
     });
-
-    let mut wake = with(|execution| execution.me().wake.take()).expect("a wait ends for a reason");
-    if let (Wake::Notified | Wake::Spurious, Some(deadline)) = (wake, deadline) {
-        offer(Point::Clock, CLOCK);
-        wake = with(|execution| execution.run_late(wake, deadline));
-    }
     with(|execution| {
+        let wake = execution.me().wake.take();
+        let wake = wake.expect("a wait ends for a reason");
         execution.log(Event::Woke(wake), condvar, site);
         execution.observe_wake(wake);
-    });
-    offer(Point::Always, mutex);
-    locks::take(mutex, Access::Exclusive, site);
-    wake
+        execution.take_mutex(mutex, Mode::Lock, site);
+        wake
+    })
 }
 
 /// Wakes one waiter or all of them, as `event` says.
@@ -92,11 +80,12 @@ pub(crate) fn notify(condvar: &Tag, event: Event, site: Site) {
         return;
     }
     let condvar = with(|execution| execution.identify(condvar));
-    begin(event, condvar, site);
-    with(|execution| {
-        let mut waiters = execution.objects[condvar].waiters.clone();
+    begin(Op::on(condvar, Mode::Write, event, site));
+    gap(with(|execution| {
+        let mut waiters = Vec::from_iter(execution.waiters(condvar));
         let outcome = if let Event::NotifyOne(_) = event {
             if waiters.len() > 1 {
+                waiters.sort_by_key(|&waiter| execution.threads[waiter].waiting_since);
                 let pick = execution.ask(execution.current, Question::Waiter, waiters.len());
                 waiters = vec![waiters[pick]];
             }
@@ -104,75 +93,93 @@ pub(crate) fn notify(condvar: &Tag, event: Event, site: Site) {
         } else {
             Event::NotifyAll(waiters.len())
         };
+        execution.touch(
+            condvar,
+            if waiters.is_empty() {
+                Mode::Read
+            } else {
+                Mode::Write
+            },
+        );
         execution.log(outcome, condvar, site);
         for waiter in waiters {
             execution.wake(waiter, Wake::Notified);
         }
-    });
-    offer(Point::Gap, condvar);
+        execution.schedule.setup.gaps
+    }));
 }
 
 impl Execution {
-    /// Makes the current thread a waiter, unless a fault ends its wait. Gives its deadline.
+    pub(crate) fn waiters(&self, condvar: ObjectId) -> impl Iterator<Item = ThreadIndex> {
+        let waiting = Status::Blocked(Blocker::Condvar(condvar));
+        (0..self.threads.len()).filter(move |&thread| self.threads[thread].status == waiting)
+    }
+
+    pub(crate) fn count_waiters(&self, condvar: &Tag) -> usize {
+        (self.known(condvar)).map_or(0, |condvar| self.waiters(condvar).count())
+    }
+
+    /// Makes the current thread a waiter, unless its time is up or a fault ends its wait.
     fn enter_wait(
         &mut self,
         condvar: ObjectId,
         timeout: Option<Duration>,
         just_read: Option<Duration>,
         site: Site,
-    ) -> Option<Duration> {
-        let me = self.current;
+    ) {
+        let (me, events) = (self.current, self.schedule.events);
+        self.touch(condvar, Mode::Write);
         self.log(Event::Wait, condvar, site);
+        let thread = self.me();
+        (thread.wake, thread.gave_way, thread.waiting_since) = (None, true, events);
+        thread.status = Status::Blocked(Blocker::Condvar(condvar));
         if timeout == Some(Duration::ZERO) {
-            self.me().wake = Some(Wake::TimedOut);
-            return None;
+            return self.wake(me, Wake::TimedOut);
         }
-        self.objects[condvar].waiters.push(me);
         // A timeout worked out from the clock counts from that reading, so that a loop which waits
         // for what is left ends at its deadline.
         let since = just_read.unwrap_or(self.clock.now);
         let resumed = self.resume_probed_wait(since);
-        let deadline = self.set_timer(timeout, resumed.unwrap_or(since));
-        if deadline.is_some_and(|deadline| deadline <= self.clock.now) {
-            self.wake(me, Wake::TimedOut);
-            return None;
+        self.set_timer(timeout, resumed.unwrap_or(since));
+        if (self.threads[me].deadline).is_some_and(|deadline| deadline <= self.clock.now) {
+            return self.wake(me, Wake::TimedOut);
         }
         if resumed.is_none() {
-            let early = deadline.filter(|&deadline| self.may_skip_to(deadline));
-            let answer = self.ask(me, Question::Wait, if early.is_some() { 3 } else { 2 });
-            match (answer, early) {
-                (SPURIOUS, _) => self.wake(me, Wake::Spurious),
-                (TIME_OUT, Some(deadline)) => self.advance_to(deadline),
-                _ => {}
-            }
+            self.offer_faults(me, Question::Wait);
         }
         if self.probes_at_once() {
             self.wake(me, Wake::Probed);
         }
-        deadline
     }
 
-    /// A thread that was woken may be so slow to run that its deadline passes.
-    fn run_late(&mut self, wake: Wake, deadline: Duration) -> Wake {
-        if !self.may_skip_to(deadline) {
-            return wake;
-        }
-        let answer = self.ask(self.current, Question::Late, 3);
-        if let LATE | LATE_AND_TIMED_OUT = answer {
-            self.advance_to(deadline + TICK);
-        }
+    /// Asks whether a thread that waits or sleeps does so until it is woken or its time comes.
+    ///
+    /// Either fault only lets the thread run. It may do so at any later point, so asking once
+    /// covers every moment until the threads next come to rest.
+    pub(super) fn offer_faults(&mut self, thread: ThreadIndex, question: Question) {
+        let condvar = match self.threads[thread].status {
+            Status::Blocked(Blocker::Condvar(condvar)) => Some(condvar),
+            Status::Blocked(Blocker::Sleep) => None,
+            _ => return,
+        };
+        let deadline = self.timer_that_may_race(thread);
+        let answer = match (self.threads[thread].wakes_spuriously, deadline) {
+            (true, Some(_)) => self.ask(thread, question, RACE + 1),
+            (true, None) => self.ask(thread, question, SPURIOUS + 1),
+            (false, Some(_)) => RACE * self.ask(thread, Question::Timer, 2),
+            (false, None) => return,
+        };
         match answer {
-            LATE_AND_TIMED_OUT => Wake::TimedOut,
-            _ => wake,
+            SPURIOUS => self.wake(thread, Wake::Spurious),
+            RACE => self.threads[thread].racing = deadline.map(|deadline| (deadline, condvar)),
+            _ => {}
         }
     }
 
     /// Ends the wait or sleep of `thread`.
     pub(super) fn wake(&mut self, thread: ThreadIndex, why: Wake) {
-        if let Some(condvar) = self.threads[thread].watch.condvar() {
-            (self.objects[condvar].waiters).retain(|&waiter| waiter != thread);
-        }
-        self.threads[thread].wake = Some(why);
+        let backed_off = self.threads[thread].status == Status::Blocked(Blocker::BackOff);
+        self.threads[thread].wake = Some(why).filter(|_| !backed_off);
         self.threads[thread].deadline = None;
         self.unblock(thread);
     }

@@ -1,7 +1,10 @@
 //! Stands in for `std::sync::atomic`.
 //!
 //! Each operation is one step, and every ordering acts as `SeqCst`. The checker finds races between
-//! steps, not bugs that need a weak ordering: for those use loom itself.
+//! steps, not bugs that need a weak ordering: for those use loom. So a check that uses a weaker one
+//! names it, and is not exhaustive.
+//!
+//! An atomic in a `static` has its first value again in each execution.
 
 use std::fmt;
 use std::panic::Location;
@@ -9,7 +12,33 @@ use std::sync::atomic as real;
 use std::sync::atomic::Ordering::SeqCst;
 pub use std::sync::atomic::{Ordering, compiler_fence, fence};
 
-use crate::runtime::{self, Kind, Tag};
+use crate::runtime::{self, Change, Kind, Tag};
+
+/// A value that an execution can keep, whatever its type.
+trait Stored: Copy {
+    fn store_as(self) -> u64;
+    fn load_from(stored: &u64) -> Self;
+}
+
+impl Stored for bool {
+    fn store_as(self) -> u64 {
+        self.into()
+    }
+
+    fn load_from(stored: &u64) -> Self {
+        *stored != 0
+    }
+}
+
+impl<T> Stored for *mut T {
+    fn store_as(self) -> u64 {
+        self.expose_provenance() as u64
+    }
+
+    fn load_from(stored: &u64) -> Self {
+        std::ptr::with_exposed_provenance_mut(*stored as usize)
+    }
+}
 
 /// Defines methods that change the value and return the one before.
 macro_rules! updates {
@@ -17,7 +46,7 @@ macro_rules! updates {
         #[doc = concat!("As std's `", stringify!($method), "`, in one step.")]
         #[track_caller]
         pub fn $method(&self, value: $value, order: Ordering) -> $value {
-            self.step(stringify!($method), |real| real.$method(value, order))
+            self.step(stringify!($method), &[order], |real| real.$method(value, order))
         }
     )*};
 }
@@ -38,6 +67,8 @@ macro_rules! atomic {
         pub struct $name $(<$t>)? {
             tag: Tag,
             real: real::$name $(<$t>)?,
+            /// Never changed. Each execution but the first to use the atomic starts a copy from it.
+            initial: real::$name $(<$t>)?,
         }
 
         impl $(<$t>)? $name $(<$t>)? {
@@ -48,6 +79,7 @@ macro_rules! atomic {
                 $name {
                     tag: Tag::new(Kind::Atomic),
                     real: real::$name::new(value),
+                    initial: real::$name::new(value),
                 }
             }
 
@@ -65,13 +97,13 @@ macro_rules! atomic {
             /// As std's `load`, in one step.
             #[track_caller]
             pub fn load(&self, order: Ordering) -> $value {
-                self.step("load", |real| real.load(order))
+                self.step("load", &[order], |real| real.load(order))
             }
 
             /// As std's `store`, in one step.
             #[track_caller]
             pub fn store(&self, value: $value, order: Ordering) {
-                self.step("store", |real| real.store(value, order));
+                self.step("store", &[order], |real| real.store(value, order));
             }
 
             updates!($value: swap $($method)*);
@@ -89,7 +121,7 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
-                self.step("compare_exchange", |real| {
+                self.step("compare_exchange", &[success, failure], |real| {
                     real.compare_exchange(current, new, success, failure)
                 })
             }
@@ -107,7 +139,7 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
-                self.step("compare_exchange_weak", |real| {
+                self.step("compare_exchange_weak", &[success, failure], |real| {
                     if real.load(SeqCst) == current && runtime::fails_spuriously() {
                         return Err(current);
                     }
@@ -169,11 +201,18 @@ macro_rules! atomic {
             fn step<R>(
                 &self,
                 name: &'static str,
+                orderings: &[Ordering],
                 operation: impl FnOnce(&real::$name $(<$t>)?) -> R,
             ) -> R {
-                runtime::atomically(&self.tag, name, Location::caller(), || {
-                    let before = self.real.load(SeqCst);
-                    (operation(&self.real), self.real.load(SeqCst) != before)
+                let call = (name, orderings, Location::caller());
+                let initial = || self.initial.load(SeqCst).store_as();
+                runtime::atomically(&self.tag, call, initial, |copy| {
+                    let copied = copy.as_deref().map(|it| real::$name::new(Stored::load_from(it)));
+                    let real = copied.as_ref().unwrap_or(&self.real);
+                    let before = real.load(SeqCst);
+                    let (result, after) = (operation(real), real.load(SeqCst));
+                    copy.into_iter().for_each(|copy| *copy = after.store_as());
+                    (result, Change(before, after))
                 })
             }
         }
@@ -203,6 +242,16 @@ macro_rules! atomic {
 
 macro_rules! integers {
     ($($name:ident $value:ty),*) => {$(
+        impl Stored for $value {
+            fn store_as(self) -> u64 {
+                self as u64
+            }
+
+            fn load_from(stored: &u64) -> Self {
+                *stored as $value
+            }
+        }
+
         atomic!(
             $name, $value, "7",
             fetch_add, fetch_sub, fetch_and, fetch_nand, fetch_or, fetch_xor, fetch_max, fetch_min
@@ -221,6 +270,6 @@ impl AtomicBool {
     /// As std's `fetch_not`, in one step.
     #[track_caller]
     pub fn fetch_not(&self, order: Ordering) -> bool {
-        self.step("fetch_not", |real| real.fetch_not(order))
+        self.step("fetch_not", &[order], |real| real.fetch_not(order))
     }
 }

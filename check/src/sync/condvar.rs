@@ -6,7 +6,8 @@ use super::{LockResult, MutexGuard, PoisonError, lock_result};
 use crate::runtime::{self, Event, Execution, Kind, Loop, Site, Tag, Wake, with};
 
 /// Stands in for [`std::sync::Condvar`], and does all that its documentation allows: a wait may
-/// return spuriously or time out, and `notify_one` may wake any waiter.
+/// return spuriously or time out, and `notify_one` may wake any waiter. Using it with a second
+/// mutex fails the check, since std may panic at that.
 ///
 /// ```
 /// use wakeproof::model::sync::{Arc, Condvar, Mutex};
@@ -25,7 +26,7 @@ use crate::runtime::{self, Event, Execution, Kind, Loop, Site, Tag, Wake, with};
 /// });
 /// ```
 pub struct Condvar {
-    tag: Tag,
+    pub(crate) tag: Tag,
 }
 
 /// Whether a timed wait ended by its timeout.
@@ -144,7 +145,7 @@ impl Condvar {
         if runtime::is_cleaning_up_outside() {
             return 0;
         }
-        with(|execution| execution.waiters_of(&self.tag))
+        with(|execution| execution.count_waiters(&self.tag))
     }
 
     pub(crate) fn sleep<'a, T>(
@@ -158,6 +159,17 @@ impl Condvar {
             let wake = runtime::wait(&self.tag, held, timeout, style, site);
             WaitTimeoutResult(wake == Wake::TimedOut)
         })
+    }
+
+    /// A wait that only a notify or its timeout ends. Gives whether it timed out.
+    #[track_caller]
+    pub(super) fn wait_in_stand_in<'a, T>(
+        &self,
+        guard: MutexGuard<'a, T>,
+        timeout: Option<Duration>,
+    ) -> (MutexGuard<'a, T>, bool) {
+        let (guard, wait) = self.sleep(guard, timeout, Loop::StandIn, Location::caller());
+        (guard, wait.timed_out())
     }
 
     fn sleep_while<'a, T>(

@@ -1,17 +1,26 @@
 //! Stands in for `std::sync`, with the same signatures and the same poisoning.
 //!
-//! A primitive belongs to the execution that first uses it, so make it inside the body. Using one
-//! outside a check panics. `Arc` and the error types are std's own.
+//! A lock belongs to the execution that first uses it, so make it inside the body. An atomic, a
+//! `Condvar`, a `Once`, a `OnceLock` or a `LazyLock` may be a `static`: each execution finds it fresh.
+//! Using any of them outside a check panics. `Arc` and the error types are std's own.
 
 pub mod atomic;
+mod barrier;
 mod condvar;
+pub mod mpsc;
 mod mutex;
+mod once;
+mod once_lock;
+mod per_execution;
 mod rwlock;
 
 pub use std::sync::{Arc, LockResult, PoisonError, TryLockError, TryLockResult, Weak};
 
+pub use barrier::{Barrier, BarrierWaitResult};
 pub use condvar::{Condvar, WaitTimeoutResult};
 pub use mutex::{Mutex, MutexGuard};
+pub use once::{Once, OnceState};
+pub use once_lock::{LazyLock, OnceLock};
 pub use rwlock::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 fn lock_result<T>(poisoned: bool, value: T) -> LockResult<T> {

@@ -20,7 +20,7 @@ use crate::runtime::{Access, Held, Kind, Lock};
 /// });
 /// ```
 pub struct Mutex<T: ?Sized> {
-    lock: Lock,
+    pub(crate) lock: Lock,
     data: std::sync::Mutex<T>,
 }
 

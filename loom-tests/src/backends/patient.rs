@@ -78,6 +78,10 @@ impl<B: Backend> Backend for Patient<B> {
         B::panicking()
     }
 
+    fn cores() -> usize {
+        B::cores()
+    }
+
     fn with_local<R>(f: impl FnOnce(&Local) -> R) -> R {
         B::with_local(f)
     }

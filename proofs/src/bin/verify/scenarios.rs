@@ -43,20 +43,24 @@ fn run(scenario: &Scenario, engine: Engine, settings: &Settings) -> Verdict {
 fn evidence(coverage: Coverage) -> Evidence {
     let (strength, bound, complete) = match coverage.reach {
         Reach::Exhaustive => (Strength::Exhaustive, "none".to_owned(), true),
-        Reach::Preemptions(most) => (Strength::Bounded, format!("preemptions <= {most}"), true),
-        Reach::Faults(bound) => {
-            let preemptions = bound
-                .preemptions
-                .map(|most| format!("preemptions <= {most}, "));
-            let words = format!(
-                "{}faults <= {}",
-                preemptions.unwrap_or_default(),
-                bound.faults
-            );
-            (Strength::Bounded, words, true)
+        Reach::LoomsBound(bound) => (Strength::Bounded, format!("loom's bound {bound}"), true),
+        Reach::Bounds {
+            bounds,
+            is_exhaustive,
+        } => {
+            let words = bounds.iter().map(|bound| match bound.preemptions {
+                Some(most) => format!("preemptions <= {most}, faults <= {}", bound.faults),
+                None => format!("faults <= {}", bound.faults),
+            });
+            let strength = if is_exhaustive {
+                Strength::Exhaustive
+            } else {
+                Strength::Bounded
+            };
+            (strength, Vec::from_iter(words).join("; "), true)
         }
         Reach::CutShort => (Strength::Partial, "cut short".to_owned(), false),
-        Reach::Sampled => (Strength::Sampled, "random and PCT".to_owned(), false),
+        Reach::Sampled => (Strength::Sampled, "random".to_owned(), false),
         Reach::FoundTheBug => (Strength::Control, "until the deadlock".to_owned(), true),
     };
     Evidence {

@@ -1,7 +1,7 @@
 //! Prints the table in `docs/model-checking.md`: what each checker says of each wake-bug program.
 //!
 //! ```text
-//! cargo run --features model --example compare_checkers
+//! cargo run -p loom-tests --example compare_checkers
 //! ```
 //!
 //! Every run is a child process, since plain loom often aborts on a failure.
@@ -15,7 +15,7 @@ use std::{env, thread};
 
 use wakeproof::model::Checker;
 
-/// For plain loom and each of plain shuttle's schedulers: more than `model` takes in all.
+/// For plain loom and each of plain shuttle's schedulers.
 const EXECUTIONS: usize = 5_000;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
@@ -25,7 +25,7 @@ const HUNG: i32 = 3;
 
 const CHECKERS: [&str; 3] = ["model", "loom", "shuttle"];
 
-#[path = "."]
+#[path = "../../tests/model"]
 mod on_model {
     mod prims {
         pub use wakeproof::model::sync::atomic::*;
@@ -34,7 +34,7 @@ mod on_model {
     pub mod programs;
 }
 
-#[path = "."]
+#[path = "../../tests/model"]
 mod on_shuttle {
     mod prims {
         pub use shuttle::sync::atomic::*;
@@ -45,7 +45,7 @@ mod on_shuttle {
     pub mod programs;
 }
 
-#[path = "."]
+#[path = "../../tests/model"]
 mod on_loom {
     /// loom's primitives, and what a user has to add for the parts of std that it lacks.
     mod prims {

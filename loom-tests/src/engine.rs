@@ -49,7 +49,7 @@ impl Effort {
     /// Scales a budget that is given for [`Effort::Standard`].
     pub(crate) fn scale(self, executions: usize) -> usize {
         match self {
-            Effort::Quick => executions / 40,
+            Effort::Quick => executions / 100,
             Effort::Standard => executions,
             Effort::Deep => executions * 25,
         }

@@ -5,11 +5,8 @@
 use std::collections::VecDeque;
 use std::{iter, mem};
 
-use crate::kernel::Limits;
-use crate::pacing::{Hints, memory};
-
-/// The kernel's monitor, with this crate's pacing.
-pub(crate) type Monitor<E, B> = crate::kernel::Monitor<E, B, Hints>;
+use crate::kernel::{Contents, Extra, Limits};
+use crate::pacing::memory;
 
 /// Why a store may expect an item.
 pub(crate) const COUNTED: &str = "a counted item is in the store";
@@ -17,6 +14,16 @@ pub(crate) const COUNTED: &str = "a counted item is in the store";
 /// The capacity as users see it, where `None` is unbounded.
 pub(crate) fn bound(limits: &Limits<u64>) -> Option<usize> {
     Some(limits.capacity as usize).filter(|&capacity| capacity != usize::MAX)
+}
+
+impl<E: Extra, H> Contents<'_, E, H> {
+    /// Exchanges the buffers. The outlet is empty, so the conversions move no item.
+    #[inline]
+    pub(crate) fn swap_buffers(&mut self) {
+        self.outlet.clear();
+        let emptied = Vec::from(mem::take(self.outlet));
+        *self.outlet = mem::replace(self.intake, emptied).into();
+    }
 }
 
 /// Appends an item. It is made once there is space, so that it is written straight into its place.

@@ -48,6 +48,7 @@ mod pacing;
 pub mod sync;
 
 mod buffer;
+mod monitor;
 mod panic;
 mod trace;
 

@@ -92,7 +92,7 @@ pub trait Backend: Sized + 'static {
     /// Lets this many spins pass before a receiver leaves the fast path, so that more items gather.
     fn gather(_spins: u32) {}
 
-    /// Tries a [`Mutex`](super::Mutex) that is held a few more times, before the caller blocks on it.
+    /// Tries a monitor's lock that is held a few more times, before the caller naps.
     fn retry<T>(_try_lock: impl Fn() -> Option<T>) -> Option<T> {
         None
     }
@@ -117,9 +117,10 @@ pub struct Pause<'a> {
 
 /// A monitor's counts, beside what its store and its wait list really hold.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
 pub struct View {
+    /// The counts under the intake lock.
     pub counts: Counts<u64>,
+    /// Those under the outlet lock.
     pub outlet: Outlet<u64>,
     /// The items in each place, and the offers.
     pub stored: (Queued<u64>, u64),

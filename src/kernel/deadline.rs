@@ -44,10 +44,6 @@ impl Deadline {
             }
             Deadline::At(end) => end.saturating_sub(B::now()),
         };
-        if left.is_zero() {
-            Err(Expired)
-        } else {
-            Ok(Some(left))
-        }
+        (!left.is_zero()).then_some(Some(left)).ok_or(Expired)
     }
 }

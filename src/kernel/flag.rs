@@ -12,10 +12,8 @@ pub(crate) struct Flag<B: Backend> {
 
 impl<B: Backend> Flag<B> {
     pub(crate) fn new() -> Self {
-        Flag {
-            lock: B::new_lock(),
-            value: AtomicBool::new(false),
-        }
+        let (lock, value) = (B::new_lock(), AtomicBool::new(false));
+        Flag { lock, value }
     }
 
     pub(crate) fn get(&self) -> bool {

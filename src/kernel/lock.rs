@@ -1,7 +1,5 @@
 //! The lock of each half of a monitor.
 
-use std::ops::{Deref, DerefMut};
-use std::thread;
 use std::time::Duration;
 
 use spin::mutex::{SpinMutex, SpinMutexGuard};
@@ -14,8 +12,8 @@ use super::Backend;
 /// A checker's own lock is taken first, so under a checker the inner one is never contended.
 pub(super) struct Lock<T, B: Backend>(B::Lock, SpinMutex<T>);
 
-/// Fields drop in order: the data is free before the backend lets another thread in.
-pub(super) struct Held<'a, T, B: Backend>(SpinMutexGuard<'a, T>, B::Held<'a>);
+/// A tuple drops in order: the data is free before the backend lets another thread in.
+pub(super) type Held<'a, T, B> = (SpinMutexGuard<'a, T>, <B as Backend>::Held<'a>);
 
 impl<T, B: Backend> Lock<T, B> {
     pub(super) fn new(value: T) -> Self {
@@ -25,7 +23,7 @@ impl<T, B: Backend> Lock<T, B> {
     #[inline]
     pub(super) fn lock(&self) -> Held<'_, T, B> {
         let held = B::acquire(&self.0);
-        Held(self.1.try_lock().unwrap_or_else(|| self.contend()), held)
+        (self.1.try_lock().unwrap_or_else(|| self.contend()), held)
     }
 
     /// If retrying fails, the holder has lost its core. Naps that grow to 1 ms leave it ours.
@@ -37,22 +35,8 @@ impl<T, B: Backend> Lock<T, B> {
             if let Some(data) = B::retry(try_lock).or_else(try_lock) {
                 return data;
             }
-            thread::sleep(nap);
+            std::thread::sleep(nap);
             nap = Duration::from_millis(1).min(2 * nap);
         }
-    }
-}
-
-impl<T, B: Backend> Deref for Held<'_, T, B> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
-
-impl<T, B: Backend> DerefMut for Held<'_, T, B> {
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.0
     }
 }

@@ -43,15 +43,7 @@ mod mutex;
 mod pacing;
 mod unwind;
 
-pub use backend::{Backend, Pause, View};
-pub(crate) use deadline::Deadline;
-pub(crate) use flag::Flag;
-pub use local::Local;
-pub(crate) use local::{Signal, SignalSlot};
-pub(crate) use monitor::{Contents, Entry, Extra, Monitor};
-pub use mutex::{Guard, Mutex};
-pub(crate) use pacing::Pacing;
-pub(crate) use parker::Parker;
-pub use protocol::*;
-pub(crate) use unwind::{contain, discard, discard_payload};
 pub(crate) use worker::Worker;
+pub use {backend::*, local::Local, mutex::*, protocol::*};
+pub(crate) use {deadline::*, flag::*, local::*, monitor::*, pacing::*, parker::*, unwind::*};
+use {lock::*, wait_list::*};

@@ -1,7 +1,7 @@
 //! A backend's lock together with the data that it guards.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{self, PoisonError, TryLockError};
+use std::sync::{self, PoisonError};
 
 use super::Backend;
 
@@ -34,10 +34,8 @@ impl<T, B: Backend> Mutex<T, B> {
     /// Makes an unlocked mutex.
     #[track_caller]
     pub fn new(value: T) -> Self {
-        Mutex {
-            lock: B::new_lock(),
-            data: sync::Mutex::new(value),
-        }
+        let (lock, data) = (B::new_lock(), sync::Mutex::new(value));
+        Mutex { lock, data }
     }
 
     /// Blocks until the mutex is free, and locks it.
@@ -54,26 +52,9 @@ impl<T, B: Backend> Mutex<T, B> {
 
     #[inline]
     fn guard<'a>(&'a self, held: B::Held<'a>) -> Guard<'a, T, B> {
-        Guard {
-            data: self.try_data().unwrap_or_else(|| self.await_data()),
-            held,
-            mutex: self,
-        }
-    }
-
-    #[inline]
-    fn try_data(&self) -> Option<sync::MutexGuard<'_, T>> {
-        match self.data.try_lock() {
-            Ok(data) => Some(data),
-            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
-            Err(TryLockError::WouldBlock) => None,
-        }
-    }
-
-    #[cold]
-    fn await_data(&self) -> sync::MutexGuard<'_, T> {
-        B::retry(|| self.try_data())
-            .unwrap_or_else(|| self.data.lock().unwrap_or_else(PoisonError::into_inner))
+        let data = self.data.lock().unwrap_or_else(PoisonError::into_inner);
+        let mutex = self;
+        Guard { data, held, mutex }
     }
 }
 

@@ -14,10 +14,8 @@ pub(crate) struct Parker<B: Backend> {
 
 impl<B: Backend> Parker<B> {
     pub(crate) fn new() -> Arc<Self> {
-        Arc::new(Parker {
-            is_woken: Mutex::new(false),
-            changed: B::new_condvar(),
-        })
+        let (is_woken, changed) = (Mutex::new(false), B::new_condvar());
+        Arc::new(Parker { is_woken, changed })
     }
 
     /// Returns after a wakeup, after `timeout`, or for no reason. The caller must look again.

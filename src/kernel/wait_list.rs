@@ -46,18 +46,14 @@ impl<T, W> Listing<'_, T, W> {
     fn wake_some(&mut self, role: Role, most: u64, last: u64) {
         for _ in 0..most {
             let mut listed = self.sleepers.range((role, 0)..=(role, last));
-            let is_worker = self.is_pool && role == Role::Receiver;
-            let Some((&key, _)) = (if is_worker {
-                listed.next_back()
-            } else {
-                listed.next()
-            }) else {
-                return;
+            let next = match role {
+                Role::Receiver if self.is_pool => listed.next_back(),
+                _ => listed.next(),
             };
+            let Some((&key, _)) = next else { return };
             let wakeups = self.wakeups.get_or_insert_default();
-            wakeups
-                .rest
-                .extend(mem::replace(&mut wakeups.last, self.sleepers.remove(&key)));
+            let earlier = mem::replace(&mut wakeups.last, self.sleepers.remove(&key));
+            wakeups.rest.extend(earlier);
         }
     }
 }

@@ -36,7 +36,7 @@ impl<E: Extra, B: Backend, P: Pacing> Monitor<E, B, P> {
                 let mut entry = self.enter();
                 match entry.take_fast(1, |outlet, extra| worker.pop(outlet, extra)) {
                     Some(next) => task = next,
-                    None => break (entry.gather(), Call::Finish),
+                    None => break (P::gather(entry), Call::Finish),
                 }
             };
         }

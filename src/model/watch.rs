@@ -19,7 +19,7 @@ pub(super) fn inspect(view: View) {
 mod tests {
     use super::*;
     use crate::Backend;
-    use crate::kernel::{IntakeCounts, Limits, Role};
+    use crate::kernel::{Counts, Limits, Role};
     use crate::model::{Checker, FailureKind, Model};
 
     /// The report on a new queue whose view is changed by `tamper`, if there is one.
@@ -30,7 +30,7 @@ mod tests {
                 ..Limits::default()
             };
             let mut view = View {
-                counts: *IntakeCounts::new(limits),
+                counts: Counts::new(limits),
                 outlet: Default::default(),
                 stored: Default::default(),
                 listed: [0; 4],

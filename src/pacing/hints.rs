@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use super::batch::BatchTuner;
-use crate::kernel::{Backend, Counts, Outlet, Pacing, Pause, Phase, Role};
+use crate::kernel::{Backend, Counts, Entry, Extra, Monitor, Pacing, Pause, Phase, Role};
 
 /// Guesses that a pause can end, read with no lock. A wrong one makes a pause shorter or longer, and
 /// nothing else: every decision is still taken under the locks.
@@ -46,6 +46,13 @@ const MAX_RETRIES: u8 = 8;
 /// So many items in one pause show a sender and a receiver running side by side.
 const BRISK: u64 = 4;
 
+impl Hints {
+    /// Lets a moment pass. True if a fast put that found no room is worth a second try.
+    pub(crate) fn linger<B: Backend>(&self) -> bool {
+        B::linger(&|| self.room.get())
+    }
+}
+
 impl Pacing for Hints {
     type Tuner = BatchTuner;
     type Patience = Pauses;
@@ -61,9 +68,10 @@ impl Pacing for Hints {
     }
 
     #[inline]
-    fn after_round(&self, tuner: &mut BatchTuner, counts: &Counts<u64>, batch: u64, waited: bool) {
+    fn after_round(&self, tuner: &mut BatchTuner, counts: &Counts<u64>, before: (u64, bool)) {
+        let (batch, has_waited) = before;
         if batch > 0 && counts.queued.intake == 0 {
-            tuner.note_swap(batch, waited);
+            tuner.note_swap(batch, has_waited);
         }
         let is_ending = counts.phase != Phase::Open;
         let (queued, limit) = (counts.queued.total(), counts.limit());
@@ -88,14 +96,17 @@ impl Pacing for Hints {
         expects
     }
 
-    fn linger<B: Backend>(&self) -> bool {
-        B::linger(&|| self.room.get())
-    }
-
     #[inline]
-    fn spins_to_gather<B: Backend>(tuner: &mut BatchTuner, outlet: &Outlet<u64>) -> Option<u32> {
+    fn gather<E: Extra, B: Backend>(mut entry: Entry<E, B, Self>) -> Entry<E, B, Self> {
         // With items in the outlet, the fast take failed because someone is waiting for this round.
-        tuner.spins::<B>().filter(|_| outlet.len == 0)
+        let (len, tuner) = entry.outlet_parts();
+        let Some(spins) = tuner.spins::<B>().filter(|_| len == 0) else {
+            return entry;
+        };
+        let monitor = entry.monitor;
+        drop(entry);
+        B::gather(spins);
+        monitor.enter()
     }
 
     /// A thread that keeps losing items or room to its rivals stays awake for longer: asleep, it
@@ -113,20 +124,20 @@ impl Pacing for Hints {
         will_pause
     }
 
-    fn pause<B: Backend>(&self, pauses: &mut Pauses, role: Role, counts: &dyn Fn() -> Counts<u64>) {
+    fn pause<E: Extra, B: Backend>(monitor: &Monitor<E, B, Self>, pauses: &mut Pauses, role: Role) {
         // Only receivers and rendezvous senders spin first, in round 0. Other senders have already
         // spun on the fast path, and `wait_idle` and `join` wait far longer than a spin lasts.
         let spins = matches!(role, Role::Receiver | Role::Offerer | Role::TryOfferer);
-        let accepted = pauses.accepted;
+        let (hints, accepted) = (&monitor.pacing, pauses.accepted);
         pauses.round = B::pause(Pause {
             round: pauses.round.max(u32::from(!spins)),
             is_ready: &|| match role {
-                Role::Receiver => self.items.get(),
-                Role::Offerer | Role::TryOfferer => self.accepted.load(Relaxed) != accepted as u32,
+                Role::Receiver => hints.items.get(),
+                Role::Offerer | Role::TryOfferer => hints.accepted.load(Relaxed) != accepted as u32,
                 // Fast takes make room and end tasks unseen, so the rest look after every pause.
                 _ => true,
             },
-            has_stalled: &|| has_stalled(&counts(), role, accepted),
+            has_stalled: &|| monitor.with_intake(|counts, _| has_stalled(counts, role, accepted)),
         });
     }
 }

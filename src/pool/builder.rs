@@ -5,9 +5,9 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use super::{BuildError, Client, Pool, PoolState, Settings, Shared, TimerQueue, context};
-use crate::buffer::Monitor;
 use crate::job::{Job, Request};
 use crate::kernel::{Backend, Flag, Growth, Limits, Mutex};
+use crate::monitor::Monitor;
 use crate::panic::Panic;
 
 /// What a pool does with a task when every thread is busy and the queue has no room.

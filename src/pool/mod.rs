@@ -38,9 +38,9 @@ pub use stats::Stats;
 pub use submit::Task;
 pub use timer_heap::{TimerHeap, TimerKey};
 
-use crate::buffer::Monitor;
 use crate::job::{OwningPool, Request};
 use crate::kernel::{Backend, Call, Counts, Deadline, Flag, Mutex, Outcome};
+use crate::monitor::Monitor;
 use crate::panic::Panic;
 use crate::trace::TaskTrace;
 use store::{Hand, PoolState};
@@ -98,8 +98,6 @@ impl<R: Request, B: Backend> Shared<R, B> {
 
     /// Reads the exact counts.
     fn look<T>(&self, read: impl FnOnce(&Counts<u64>, &mut PoolState<R, B>) -> T) -> T {
-        let caller = (Call::Look, &mut Hand::empty());
-        let then = |_, counts: &_, state: &mut _| read(counts, state);
-        self.monitor.enter().once(caller, then)
+        self.monitor.look(read)
     }
 }

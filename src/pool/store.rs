@@ -171,6 +171,18 @@ impl<R, B: Backend> Store<u64> for PoolContents<'_, '_, R, B> {
         backlog::fetch(self.outlet);
     }
 
+    fn post_offer(&mut self, _: u64) {
+        unreachable!("nobody offers to a pool")
+    }
+
+    fn withdraw_offer(&mut self, _: u64) -> bool {
+        unreachable!("nobody offers to a pool")
+    }
+
+    fn take_offers(&mut self, _: u64) -> u64 {
+        unreachable!("nobody offers to a pool")
+    }
+
     fn remove(&mut self) -> Option<Place> {
         let cancel = match &mut self.hand.brings {
             &mut Brings::Ticket(ticket) => return self.remove_ticket(ticket),

@@ -6,9 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use super::store::{Hand, QueueState};
 use super::{RecvTimeoutError, SendError, SendTimeoutError};
-use crate::buffer::{self, Monitor, bound};
+use crate::buffer::{self, bound};
 use crate::kernel::{Backend, Call, Deadline, Entry, Limits, Outcome, Phase};
 use crate::kernel::{discard, discard_payload};
+use crate::monitor::Monitor;
 use crate::pacing::Hints;
 
 pub(super) struct Channel<T, B: Backend> {

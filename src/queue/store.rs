@@ -141,4 +141,20 @@ impl<T, H: Hand<T>> Store<u64> for Contents<'_, QueueState<T>, H> {
         }
         last
     }
+
+    fn remove(&mut self) -> Option<Place> {
+        unreachable!("a queue has no tasks")
+    }
+
+    fn evict(&mut self, _: u64) -> Option<Place> {
+        unreachable!("a queue has no tasks")
+    }
+
+    fn finish(&mut self) {
+        unreachable!("a queue has no tasks")
+    }
+
+    fn resolved(&mut self) -> u64 {
+        unreachable!("a queue has no tasks")
+    }
 }

@@ -1,8 +1,8 @@
 //! Every step that a monitor can take. Each runs the shipped code on the proof's store and list.
 
 use wakeproof::invariant::Claim::*;
-use wakeproof::kernel::{self, Call, Count, Growth, IntakeCounts, Limits, Origin, Outcome};
-use wakeproof::kernel::{OutletCounts, Place, Role, Store, Submission, Waiter, WhenFull};
+use wakeproof::kernel::{self, Call, Count, Counts, Growth, Limits, Origin, Outcome};
+use wakeproof::kernel::{Place, Role, Store, Submission, Waiter, WhenFull};
 
 use super::Subject::{self, Pool, Queue};
 use super::ledger::{any_count, any_of, assume, either, require};
@@ -152,20 +152,19 @@ fn new_monitor(subject: Subject, state: &mut State) -> Outcome {
         assume(|| limits.core <= limits.max && !limits.max.is_zero());
     }
     *state = State::default();
-    state.world.counts = *IntakeCounts::new(limits);
-    state.world.outlet = *OutletCounts::default();
+    state.world.counts = Counts::new(limits);
     Outcome::Done
 }
 
 fn fast_put(state: &mut State) -> Outcome {
-    let (count, mut counts) = (small_count("count"), IntakeCounts::from(state.world.counts));
+    let (count, mut counts) = (small_count("count"), state.world.counts);
     let number = counts.put_fast(count);
     if let Some(number) = number {
         let mut store = GhostStore::new(*state, Caller::default());
         store.push(Place::Intake, count, number);
         *state = store.state;
     }
-    state.world.counts = *counts;
+    state.world.counts = counts;
     number.map_or(Outcome::Declined, |_| Outcome::Done)
 }
 
@@ -173,7 +172,7 @@ fn fast_take(subject: Subject, state: &mut State) -> Outcome {
     let (count, world) = (any_count("count"), state.world);
     // In a pool the caller is a worker whose task has ended, and it takes one.
     assume(|| subject == Queue || (count == one() && !world.running.is_zero()));
-    let mut outlet = OutletCounts::from(world.outlet);
+    let mut outlet = world.outlet;
     let is_granted = outlet.take_fast(count);
     if is_granted {
         let mut store = GhostStore::new(*state, Caller::default());
@@ -181,7 +180,7 @@ fn fast_take(subject: Subject, state: &mut State) -> Outcome {
         *state = store.state;
         state.world.finished += count;
     }
-    state.world.outlet = *outlet;
+    state.world.outlet = outlet;
     if is_granted {
         Outcome::Done
     } else {
@@ -283,13 +282,13 @@ fn round(subject: Subject, section: &Section, state: &mut State) -> Outcome {
         matches!(waiter.role, Some(Offerer | TryOfferer)) && !store.look_for_offer();
 
     let mut call_after = call;
-    let mut counts = IntakeCounts::from(state.world.counts);
-    let mut outlet = OutletCounts::from(state.world.outlet);
+    let mut counts = state.world.counts;
+    let mut outlet = state.world.outlet;
     let (parts, own) = ((&mut store, &mut list), (&mut call_after, &mut waiter));
     let outcome = kernel::round(&mut counts, &mut outlet, parts, own);
 
     *state = list.state;
-    (state.world.counts, state.world.outlet) = (*counts, *outlet);
+    (state.world.counts, state.world.outlet) = (counts, outlet);
     (state.world.stored, state.items) = (store.state.world.stored, store.state.items);
     state.world.stored_offers = store.state.world.stored_offers;
     state.watched.has_offer = store.state.watched.has_offer;

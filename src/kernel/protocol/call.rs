@@ -52,10 +52,12 @@ pub enum Call<C> {
 
 /// The terms on which a task is submitted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct Submission {
+    /// Who submits it.
     pub origin: Origin,
+    /// Where it waits, which its priority decides. It is never the outlet.
     pub place: Place,
+    /// What it does about a full pool.
     pub when_full: WhenFull,
 }
 
@@ -118,7 +120,6 @@ pub struct Waiter<C> {
 }
 
 /// The items. A store decides nothing: it moves them between its places and the caller's hand.
-/// The calls with a default are those that only a queue, or only a pool, has a use for.
 pub trait Store<C: Count> {
     /// Moves `count` items from the hand to the back of `place`. They are numbered from `number`.
     fn push(&mut self, place: Place, count: C, number: C);
@@ -127,32 +128,26 @@ pub trait Store<C: Count> {
     /// Exchanges the outlet and the intake.
     fn swap(&mut self);
 
+    // Only a queue is asked for these.
+
     /// Moves one item from the hand to the offers, which are in order of id.
-    fn post_offer(&mut self, _id: C) {}
+    fn post_offer(&mut self, id: C);
     /// Moves an offer back to the hand. False if it was taken.
-    fn withdraw_offer(&mut self, _id: C) -> bool {
-        false
-    }
+    fn withdraw_offer(&mut self, id: C) -> bool;
     /// Moves the first `count` offers to the hand, and gives the id of the last.
-    fn take_offers(&mut self, count: C) -> C {
-        count
-    }
+    fn take_offers(&mut self, count: C) -> C;
+
+    // Only a pool is asked for these.
 
     /// Moves the task that the caller names to the hand, and says where it was.
-    fn remove(&mut self) -> Option<Place> {
-        None
-    }
+    fn remove(&mut self) -> Option<Place>;
     /// The same for the oldest task of the lowest priority, leaving out the `spared` that will start
     /// first, unless the caller's own task has a lower priority still.
-    fn evict(&mut self, _spared: C) -> Option<Place> {
-        None
-    }
+    fn evict(&mut self, spared: C) -> Option<Place>;
     /// The caller, a worker, no longer holds a task.
-    fn finish(&mut self) {}
+    fn finish(&mut self);
     /// How many busy workers hold a task whose handle has already resolved.
-    fn resolved(&mut self) -> C {
-        C::of(0)
-    }
+    fn resolved(&mut self) -> C;
 }
 
 /// The sleeping waiters, and the caller's clock. Whoever is woken is taken off the list at once, and

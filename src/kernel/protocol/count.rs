@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign, Sub, SubAssign};
 /// A whole number from 0 to `u64::MAX`. The library counts in `u64`. The proof runs the same code
 /// on a symbolic type, whose comparisons fork and whose `+` and `-` must be shown not to overflow.
 pub trait Count:
-    Copy + PartialOrd + Add<Output = Self> + Sub<Output = Self> + AddAssign + SubAssign
+    Copy + Default + PartialOrd + Add<Output = Self> + Sub<Output = Self> + AddAssign + SubAssign
 {
     /// A constant.
     fn of(value: u64) -> Self;
@@ -50,12 +50,10 @@ pub trait Count:
 }
 
 impl Count for u64 {
-    #[inline]
     fn of(value: u64) -> u64 {
         value
     }
 
-    #[inline]
     fn if_at_most(self, bound: u64, then: u64, otherwise: u64) -> u64 {
         if self <= bound { then } else { otherwise }
     }

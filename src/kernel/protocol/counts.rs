@@ -1,6 +1,6 @@
 //! What a monitor counts, and what follows from that.
 
-use super::Count;
+use super::{Count, Role::*};
 
 /// The counts under the intake lock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,12 +106,14 @@ pub enum Place {
 /// How many items are in each [`Place`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
-#[allow(missing_docs)]
 pub struct Queued<C> {
+    /// In [`Place::Intake`].
     pub intake: C,
-    /// Exact within a round, and an upper bound between rounds.
+    /// In [`Place::Outlet`]: exact within a round, and an upper bound between rounds.
     pub outlet: C,
+    /// In [`Place::Urgent`].
     pub urgent: C,
+    /// In [`Place::Deferred`].
     pub deferred: C,
 }
 
@@ -153,12 +155,7 @@ impl Place {
 
 impl Role {
     /// The roles that compete for items or room, so that only some of their waiters are woken.
-    pub const COUNTED: [Role; 4] = [
-        Role::Receiver,
-        Role::ReceiverFuture,
-        Role::Sender,
-        Role::SenderFuture,
-    ];
+    pub const COUNTED: [Role; 4] = [Receiver, ReceiverFuture, Sender, SenderFuture];
 }
 
 impl<C: Count> Queued<C> {

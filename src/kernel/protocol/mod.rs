@@ -15,7 +15,7 @@ mod pool;
 
 mod count;
 
-pub use call::{Call, Origin, Outcome, RUNAWAY, Store, Submission, WaitList, Waiter, WhenFull};
-pub use count::Count;
-pub use counts::{Counts, Growth, Limits, Outlet, Phase, Place, Queued, Role, Waiters};
-pub use round::{IntakeCounts, OutletCounts, round};
+pub use round::round;
+pub use {call::*, count::Count, counts::*};
+
+use round::Section;

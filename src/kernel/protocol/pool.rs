@@ -3,9 +3,7 @@
 //! A worker is spawned first and counted afterwards, in the round that accepts the task that it is
 //! for. So a spawn that fails strands no task.
 
-use super::round::Section;
-use super::{Count, Origin, Outcome, Phase, Place, RUNAWAY, Role, Store, Submission};
-use super::{WaitList, WhenFull};
+use super::*;
 
 impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     pub(super) fn submit(&mut self, task: Submission) -> Outcome {
@@ -75,11 +73,8 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     }
 
     pub(super) fn remove(&mut self) -> Outcome {
-        let Some(place) = self.store.remove() else {
-            return Outcome::Declined;
-        };
-        self.uncount(place);
-        Outcome::Done
+        let removed = self.store.remove().map(|place| self.uncount(place));
+        removed.map_or(Outcome::Declined, |()| Outcome::Done)
     }
 
     fn uncount(&mut self, place: Place) {
@@ -156,7 +151,8 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
         self.keep_awake(Role::Receiver, C::all());
     }
 
-    pub(super) fn finish(&mut self) -> Outcome {
+    pub(super) fn finish(&mut self, call: &mut Call<C>) -> Outcome {
+        *call = Call::Seek;
         self.store.finish();
         self.counts.busy -= C::of(1);
         if self.counts.load().is_zero() {

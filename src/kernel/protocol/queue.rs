@@ -3,8 +3,7 @@
 //! At capacity 0, a rendezvous, nothing is queued. A sender posts an *offer* and stays in its call
 //! until a receiver takes that. Each time it looks it takes the offer back, and decides afresh.
 
-use super::round::Section;
-use super::{Count, Outcome, Phase, Place, Role, Store, WaitList};
+use super::*;
 
 impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     #[inline(always)]

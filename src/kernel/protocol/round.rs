@@ -1,15 +1,6 @@
 //! The three steps that change the counts: a round, a fast put and a fast take.
 
-use super::{Call, Count, Counts, Limits, Outcome, Outlet, Phase, Place, Role};
-use super::{Store, WaitList, Waiter};
-
-/// [`Counts`] that only this module can change.
-#[derive(Debug)]
-pub struct IntakeCounts<C>(Counts<C>);
-
-/// An [`Outlet`] that only this module can change.
-#[derive(Debug, Default)]
-pub struct OutletCounts<C>(Outlet<C>);
+use super::*;
 
 /// What a section works on.
 pub(super) struct Section<'a, C, S, L> {
@@ -25,8 +16,8 @@ pub(super) struct Section<'a, C, S, L> {
 /// a wakeup, and `settle` passes on the wakeup of a waiter that leaves empty-handed.
 #[inline(always)] // So that only the section of its call is compiled in.
 pub fn round<C: Count>(
-    IntakeCounts(counts): &mut IntakeCounts<C>,
-    OutletCounts(outlet): &mut OutletCounts<C>,
+    counts: &mut Counts<C>,
+    outlet: &mut Outlet<C>,
     (store, list): (&mut impl Store<C>, &mut impl WaitList<C>),
     (call, waiter): (&mut Call<C>, &mut Waiter<C>),
 ) -> Outcome {
@@ -74,10 +65,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
             Call::Spawned(task) => self.spawned(*task),
             Call::SpawnFailed(task) => self.spawn_failed(*task),
             Call::Remove => self.remove(),
-            Call::Finish => {
-                *call = Call::Seek;
-                self.finish()
-            }
+            Call::Finish => self.finish(call),
             Call::Seek => self.seek(),
             Call::Resize(core, max) => self.resize(*core, *max),
             Call::ShutDown => self.advance_to(Phase::Draining),
@@ -120,11 +108,8 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
         let excess = counts.threads.capped_sub(counts.limits.max);
         let is_open = counts.phase == Phase::Open;
         counts.known_empty = counts.known_empty && is_open && items.is_zero();
-        counts.allowance = if is_open {
-            counts.admissible_load().capped_sub(load)
-        } else {
-            none
-        };
+        let admissible = counts.admissible_load().capped_sub(load);
+        counts.allowance = if is_open { admissible } else { none };
         let len = counts.queued.outlet;
         let mut allowance = (excess + counts.queued.urgent).if_zero(len, none);
         if load.is_zero() {
@@ -221,69 +206,37 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     }
 }
 
-impl<C: Count> IntakeCounts<C> {
+impl<C: Count> Counts<C> {
     /// Those of a new monitor: open and empty, with no threads.
-    pub fn new(limits: Limits<C>) -> Self
-    where
-        C: Default,
-    {
-        let mut counts = Counts {
-            limits,
-            ..Counts::default()
-        };
+    pub fn new(limits: Limits<C>) -> Self {
+        let mut counts = Counts::default();
+        counts.limits = limits;
         counts.allowance = counts.admissible_load();
-        IntakeCounts(counts)
+        counts
     }
 
     /// The fast put, under the intake lock alone: all of `count` items, or none. If it gives their
     /// first number, the caller must push them to the intake.
     #[inline]
     pub fn put_fast(&mut self, count: C) -> Option<C> {
-        let counts = &mut self.0;
-        if counts.allowance < count {
-            return None;
-        }
-        let number = counts.accepted;
-        counts.allowance -= count;
-        counts.accepted += count;
-        counts.queued.intake += count;
-        counts.known_empty = false;
+        let number = (count <= self.allowance).then_some(self.accepted)?;
+        self.allowance -= count;
+        self.accepted += count;
+        self.queued.intake += count;
+        self.known_empty = false;
         Some(number)
     }
 }
 
-impl<C: Count> OutletCounts<C> {
+impl<C: Count> Outlet<C> {
     /// The fast take, under the outlet lock alone: all of `count` items, or none. If it is true, the
     /// caller must pop them. In a pool only a busy worker may call it, which then stays busy.
     #[inline]
     pub fn take_fast(&mut self, count: C) -> bool {
-        let is_granted = count <= self.0.allowance;
+        let is_granted = count <= self.allowance;
         if is_granted {
-            self.0.allowance -= count;
-            self.0.len -= count;
+            (self.allowance, self.len) = (self.allowance - count, self.len - count);
         }
         is_granted
     }
 }
-
-/// Anyone may read the counts, and the proof starts from counts of its own choosing.
-macro_rules! read_only {
-    ($wrapper:ident, $counts:ident) => {
-        impl<C> std::ops::Deref for $wrapper<C> {
-            type Target = $counts<C>;
-
-            fn deref(&self) -> &$counts<C> {
-                &self.0
-            }
-        }
-
-        impl<C> From<$counts<C>> for $wrapper<C> {
-            fn from(counts: $counts<C>) -> Self {
-                $wrapper(counts)
-            }
-        }
-    };
-}
-
-read_only!(IntakeCounts, Counts);
-read_only!(OutletCounts, Outlet);

@@ -32,8 +32,8 @@ fn time_for(items: u64, sample: Sample) -> Duration {
 
 fn beside_peers(criterion: &mut Criterion, call: &str, workload: Workload, shapes: &[Shape]) {
     let contenders: &[Contender] = match workload {
-        Workload::Queue(_) => &QUEUES,
         Workload::Pool(_) => &POOLS,
+        _ => &QUEUES,
     };
     let mut group = criterion.benchmark_group(call);
     group

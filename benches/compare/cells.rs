@@ -6,7 +6,8 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use crate::workloads::{
-    Contender, PoolWork, QueueWork, SMALL_CAPACITY, Sample, Shape, UNBOUNDED, Workload,
+    Call, Contender, Pattern, PoolWork, QueueWork, SHORT_BURST, SMALL_CAPACITY, Sample, Shape,
+    UNBOUNDED, Workload,
 };
 
 /// Items in a burst.
@@ -15,6 +16,10 @@ pub const BURST: u64 = 1_000_000;
 pub const FLOOD: u64 = 100_000;
 /// The sleep before each item whose latency is measured.
 pub const LATENCY_GAP: Duration = Duration::from_micros(200);
+/// The sleep before each item whose CPU time is measured.
+pub const RARE_GAP: Duration = Duration::from_millis(1);
+/// Queues whose idle size is measured together.
+pub const IDLE_QUEUES: u64 = 10_000;
 /// Items in each run that measures latency.
 pub const LATENCY_SAMPLES: u64 = 500;
 
@@ -27,9 +32,19 @@ pub enum Group {
     Tasks,
     Queue,
     Batch,
+    BatchCalls,
     TryTimed,
     Handoff,
     SmallPool,
+    OneThread,
+    IdleSize,
+    Len,
+    Reply,
+    Pipeline,
+    Large,
+    Bursts,
+    Waiters,
+    Program,
     Latency,
     Pinned,
     Busy,
@@ -61,6 +76,7 @@ pub enum Metric {
     IdleCpu,
     Peak,
     Kept,
+    Bytes,
 }
 
 impl Metric {
@@ -75,6 +91,7 @@ impl Metric {
             Metric::IdleCpu => sample.cpu.as_nanos() as f64 / sample.wall.as_secs_f64(),
             Metric::Peak => sample.peak as f64 / 1024.0,
             Metric::Kept => sample.kept as f64 / 1024.0,
+            Metric::Bytes => sample.kept as f64 / items,
         }
     }
 
@@ -88,12 +105,16 @@ impl Metric {
             Metric::IdleCpu => "CPU ns/s",
             Metric::Peak => "peak KiB",
             Metric::Kept => "kept KiB",
+            Metric::Bytes => "bytes",
         }
     }
 
-    /// Whether this is a time for each item. The other figures can be zero, so have no ratio.
-    pub fn is_speed(self) -> bool {
-        matches!(self, Metric::Time | Metric::Cpu | Metric::P50 | Metric::P99)
+    /// Whether this is a cost for each item. The other figures can be zero, so have no ratio.
+    pub fn has_ratio(self) -> bool {
+        matches!(
+            self,
+            Metric::Time | Metric::Cpu | Metric::P50 | Metric::P99 | Metric::Bytes
+        )
     }
 }
 
@@ -124,12 +145,30 @@ impl Cell {
                 QueueWork::Try => "try",
                 QueueWork::Timed => "timed",
                 QueueWork::Batch => "batch",
-                QueueWork::Alone => "one-thread",
+                QueueWork::BatchCalls => "batch-calls",
                 QueueWork::PingPong => "ping-pong",
                 QueueWork::Burst => "queue-burst",
             },
+            Workload::OneThread(call) => match call {
+                Call::Make => "make",
+                Call::KeepIdle => "idle-size",
+                Call::SendRecv => "send-recv",
+                Call::PollEmpty => "poll-empty",
+                Call::TryFull => "try-full",
+                Call::Len => "len",
+                Call::CloneSender => "clone-sender",
+                Call::CloneReceiver => "clone-receiver",
+                Call::CloneClient => "clone-client",
+            },
+            Workload::Pattern(pattern) => match pattern {
+                Pattern::Reply => "reply",
+                Pattern::SendLen => "send-len",
+                Pattern::Pipeline => "pipeline",
+                Pattern::LargeItems | Pattern::ShortBursts | Pattern::Waiters => "queue",
+            },
+            Workload::Program => "program",
             Workload::Pool(work) => match work {
-                PoolWork::Execute | PoolWork::Trickle(_) => "execute",
+                PoolWork::Execute | PoolWork::Trickle(_) | PoolWork::ShortBursts => "execute",
                 PoolWork::Send => "send",
                 PoolWork::Submit => "submit",
                 PoolWork::Map => "map",
@@ -148,6 +187,8 @@ impl Cell {
     pub fn metrics(&self) -> &'static [Metric] {
         match (self.group, self.workload) {
             (_, Workload::Pool(PoolWork::Idle)) => &[Metric::IdleCpu],
+            (Group::IdleSize, _) => &[Metric::Bytes],
+            (Group::Large, _) => &[Metric::Time, Metric::Cpu],
             (Group::Cpu, _) => &[Metric::Cpu],
             (Group::Latency, _) => &[Metric::P50, Metric::P99],
             (Group::Memory, _) => &[Metric::Peak, Metric::Kept],
@@ -157,6 +198,9 @@ impl Cell {
 
     pub fn size(&self) -> Size {
         match (self.group, self.workload) {
+            (Group::IdleSize, _) => Size::Cold(IDLE_QUEUES),
+            (Group::Bursts, _) => Size::Warm(50 * SHORT_BURST),
+            (Group::Waiters, _) => Size::Cold(4_000),
             (Group::Cpu, _) => Size::Warm(100),
             (Group::Latency, _) => Size::Warm(LATENCY_SAMPLES),
             (_, Workload::Pool(PoolWork::Flood)) => Size::Cold(FLOOD),
@@ -207,7 +251,7 @@ pub fn custom(shape: Shape) -> Vec<Cell> {
         (pool_group(Group::Send), Workload::Pool(PoolWork::Send)),
         (pool_group(Group::Submit), SUBMIT),
         (
-            if shape.capacity > 1 {
+            if shape.capacity > 4 {
                 Group::Queue
             } else {
                 Group::Handoff
@@ -229,7 +273,7 @@ pub fn custom(shape: Shape) -> Vec<Cell> {
 /// The standard comparison.
 #[rustfmt::skip]
 pub fn standard() -> Vec<Cell> {
-    use Workload::{Pool, Queue};
+    use Workload::{OneThread, Pool, Queue};
     let mut cells = Vec::new();
     let mut add = |group, workload, shapes: &[Shape]| {
         cells.extend(shapes.iter().map(|&shape| Cell { group, workload, shape }));
@@ -241,7 +285,10 @@ pub fn standard() -> Vec<Cell> {
         s(1, 1, 1024), s(1, 2, 100), s(2, 2, 1024), usual, roomy, s(1, 8, 1024), s(8, 1, 1024), s(16, 16, 4096),
         roomy.payload(0), roomy.payload(24),
     ]);
-    add(Group::Captures, EXECUTE, &[roomy.payload(64), roomy.payload(1024)]);
+    add(Group::Captures, EXECUTE, &[
+        s(1, 2, 1024).payload(40), roomy.payload(40), usual.payload(64), roomy.payload(64), s(1, 2, 1024).payload(128),
+        roomy.payload(128), roomy.payload(1024),
+    ]);
     add(Group::Send, Pool(PoolWork::Send), &[s(1, 1, 1024), usual, roomy.payload(64), roomy.payload(1024)]);
     add(Group::Submit, SUBMIT, &[s(1, 1, 1024), s(1, 2, 1024), s(1, 8, 1024), roomy, s(8, 2, 1024)]);
     add(Group::Tasks, EXECUTE, &[
@@ -251,15 +298,32 @@ pub fn standard() -> Vec<Cell> {
     add(Group::Tasks, SUBMIT, &[s(1, 2, 1024).task_nanos(5_000)]);
     add(Group::Queue, SINGLE, &[
         s(1, 1, 16), s(1, 1, 1024), s(2, 2, 256), s(3, 5, 16), usual, roomy, s(1, 8, 100), s(8, 1, 100),
-        s(16, 16, 100), s(16, 16, 4096), roomy.payload(64), usual.payload(1024),
+        s(16, 16, 100), s(16, 16, 4096), roomy.payload(64), usual.payload(1024), s(1, 1, UNBOUNDED), s(3, 5, UNBOUNDED),
     ]);
     add(Group::Batch, Queue(QueueWork::Batch), &[s(1, 1, 1024), usual, roomy, s(8, 1, 256), s(16, 16, 4096)]);
-    add(Group::TryTimed, Queue(QueueWork::Alone), &[s(1, 1, 100)]);
+    add(Group::BatchCalls, Queue(QueueWork::BatchCalls), &[s(1, 1, 1024), usual, s(8, 1, 256)]);
     add(Group::TryTimed, Queue(QueueWork::Try), &[s(1, 1, 1024), usual]);
     add(Group::TryTimed, Queue(QueueWork::Timed), &[s(1, 1, 1024), usual]);
-    add(Group::Handoff, SINGLE, &[s(1, 1, 0), s(3, 5, 0), s(1, 1, 1), s(3, 5, 1), s(8, 1, 1), s(16, 16, 1)]);
+    add(Group::Handoff, SINGLE, &[
+        s(1, 1, 0), s(3, 5, 0), s(1, 1, 1), s(3, 5, 1), s(8, 1, 1), s(16, 16, 1), s(1, 1, 2), s(3, 5, 2), s(1, 1, 4), s(3, 5, 4),
+    ]);
     add(Group::Handoff, Queue(QueueWork::PingPong), &[s(1, 1, 0), s(1, 1, 1)]);
     add(Group::SmallPool, EXECUTE, &[s(3, 5, 0), s(1, 2, 1), s(3, 5, 1), s(3, 5, 16)]);
+    let (lone, endless) = (s(1, 1, 100), s(1, 1, UNBOUNDED));
+    add(Group::OneThread, OneThread(Call::Make), &[s(1, 1, 1), lone, endless]);
+    for call in [Call::SendRecv, Call::PollEmpty, Call::TryFull, Call::CloneSender, Call::CloneReceiver, Call::CloneClient] {
+        add(Group::OneThread, OneThread(call), &[lone]);
+    }
+    add(Group::IdleSize, OneThread(Call::KeepIdle), &[s(1, 1, 1), lone, endless]);
+    add(Group::Len, OneThread(Call::Len), &[lone]);
+    add(Group::Len, Workload::Pattern(Pattern::SendLen), &[s(1, 1, 1024)]);
+    add(Group::Reply, Workload::Pattern(Pattern::Reply), &[lone, s(4, 1, 100)]);
+    add(Group::Pipeline, Workload::Pattern(Pattern::Pipeline), &[s(1, 1, 48), s(1, 1, 1024)]);
+    add(Group::Large, Workload::Pattern(Pattern::LargeItems), &[lone.payload(16 << 10), lone.payload(64 << 10)]);
+    add(Group::Bursts, Workload::Pattern(Pattern::ShortBursts), &[lone, s(2, 2, 1024)]);
+    add(Group::Bursts, Pool(PoolWork::ShortBursts), &[s(1, 2, 1024)]);
+    add(Group::Waiters, Workload::Pattern(Pattern::Waiters), &[s(1000, 1, 0), s(1000, 1, 16), s(1, 1000, 16)]);
+    add(Group::Program, Workload::Program, &[s(1, 2, 1024).payload(256), s(1, 2, 1024).payload(16 << 10)]);
     add(Group::Latency, Queue(QueueWork::Trickle(LATENCY_GAP)), &[s(1, 1, 100), s(1, 4, 100)]);
     add(Group::Latency, Pool(PoolWork::Trickle(LATENCY_GAP)), &[s(1, 4, 1024)]);
     // Only Linux lets a process confine itself to one CPU.
@@ -267,9 +331,8 @@ pub fn standard() -> Vec<Cell> {
         add(group, EXECUTE, &[usual, s(1, 2, 1024), usual.task_nanos(2_000)]);
         add(group, SINGLE, &[s(1, 1, 1024), usual, s(3, 5, 1)]);
     }
-    let millisecond = Duration::from_millis(1);
-    add(Group::Cpu, Pool(PoolWork::Trickle(millisecond)), &[s(1, 2, 1024), s(1, 8, 1024)]);
-    add(Group::Cpu, Queue(QueueWork::Trickle(millisecond)), &[s(1, 4, 100)]);
+    add(Group::Cpu, Pool(PoolWork::Trickle(RARE_GAP)), &[s(1, 2, 1024), s(1, 8, 1024)]);
+    add(Group::Cpu, Queue(QueueWork::Trickle(RARE_GAP)), &[s(1, 4, 100)]);
     add(Group::Cpu, Pool(PoolWork::Idle), &[roomy]);
     add(Group::Memory, Pool(PoolWork::Flood), &[s(1, 2, 1024).task_nanos(2_000)]);
     add(Group::Memory, Pool(PoolWork::Burst), &[s(1, 2, UNBOUNDED)]);

@@ -17,6 +17,8 @@ use crate::workloads::{self, Contender, PoolWork, Sample, Shape, Workload, task}
 const ROLE: &str = "WAKEPROOF_COMPARE_CHILD";
 /// Long enough that the waking of threads is a small part of a run.
 const PROBE: Duration = Duration::from_millis(5);
+/// A run stops sending once it has taken this many times as long as it should.
+pub const OVERTIME_FACTOR: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 enum Role {
@@ -104,7 +106,7 @@ impl Run {
         let watchdog = thread::spawn(move || {
             // This thread must not wake while the idle threads' CPU time is being measured.
             if self.workload != Workload::Pool(PoolWork::Idle) {
-                task::OVERTIME.store(outlasts(self.time * 3), Relaxed);
+                task::OVERTIME.store(outlasts(self.time * OVERTIME_FACTOR), Relaxed);
             }
             let work = self.time + self.shape.task * self.shape.senders as u32;
             assert!(

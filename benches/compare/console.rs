@@ -1,8 +1,9 @@
 //! The tables printed during a run.
 
 use crate::cells::Metric;
+use crate::host::Host;
 use crate::measure::{Measured, Row};
-use crate::targets::{FLOOR, below, verdicts};
+use crate::targets::{LOWEST_RATIO, below, is_exempt, verdicts};
 
 /// A figure with no more decimals than its size deserves.
 pub fn figure(value: f64) -> String {
@@ -15,7 +16,12 @@ pub fn figure(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
-pub fn print_header() {
+pub fn print_header(host: &Host) {
+    let cache_line = host.cache_line.map_or("no".into(), figure);
+    println!(
+        "A lock takes {} ns here, and a cache line {cache_line} ns.\n",
+        figure(host.lock)
+    );
     println!(
         "{:<42} {:>8} {:>8} {:>15}  {:<10} {:>8} {:>7} {:>8} {:>8}",
         "cell (senders x receivers)",
@@ -57,20 +63,25 @@ pub fn print_row(row: Row<'_>, verbose: bool) {
     }
 }
 
-pub fn print_verdicts(cells: &[Measured]) {
+pub fn print_verdicts(cells: &[Measured], host: &Host) {
     println!("\nGeometric means over the cells and peers that were run:");
-    for verdict in verdicts(cells) {
+    for verdict in verdicts(cells, host) {
         let (work, word) = (verdict.work.replace('`', ""), verdict.word());
         println!(
-            "{work:<48} {:>3} cells {:>10}  {:<16} {word}",
+            "{work:<56} {:>3} cells {:>10}  {:<16} {word}",
             verdict.cells, verdict.result, verdict.target
         );
     }
-    for (row, ratio) in below(cells, FLOOR) {
+    for (row, ratio) in below(cells, LOWEST_RATIO) {
         println!(
-            "under {FLOOR}x: {:<42} {:>8} {ratio:>6.2}x",
+            "under {LOWEST_RATIO}x: {:<42} {:>8} {ratio:>6.2}x{}",
             row.cell(),
-            row.metric.unit()
+            row.metric.unit(),
+            if is_exempt(row.cell()) {
+                " (exempt)"
+            } else {
+                ""
+            }
         );
     }
 }

@@ -3,6 +3,7 @@
 mod cells;
 mod child;
 mod console;
+mod host;
 mod measure;
 mod options;
 mod page;
@@ -17,6 +18,7 @@ use std::{env, error};
 
 use clap::Parser;
 
+use host::Host;
 use measure::Measured;
 use options::Options;
 
@@ -51,7 +53,8 @@ fn compare() -> Result<()> {
 
     let started = Instant::now();
     let mut results = Vec::new();
-    console::print_header();
+    let host = Host::measure();
+    console::print_header(&host);
     for cell in cells {
         let measured = Measured::run(cell, &options)?;
         for &metric in cell.metrics() {
@@ -60,11 +63,11 @@ fn compare() -> Result<()> {
         results.push(measured);
     }
     if !options.has_own_shape() {
-        console::print_verdicts(&results);
+        console::print_verdicts(&results, &host);
     }
     println!("\n{} cells in {:.0?}", results.len(), started.elapsed());
     if options.write {
-        page::write(&results, &options, started.elapsed())?;
+        page::write(&results, &host, &options, started.elapsed())?;
         println!("wrote docs/performance.md and docs/plots/");
     }
     Ok(())

@@ -8,6 +8,11 @@ use crate::child::{BusyProcess, Items, Run};
 use crate::options::Options;
 use crate::workloads::{Contender, Sample};
 
+/// Every contender runs at least this many rounds, if there are so many.
+pub const FIRST_ROUNDS: usize = 2;
+/// After those, a peer runs no more if its best round took this many times the best peer's median.
+pub const FAR_BEHIND: f64 = 3.0;
+
 /// Every sample of one cell.
 pub struct Measured {
     pub cell: Cell,
@@ -32,15 +37,20 @@ impl Measured {
             run.in_child().map_err(|error| format!("{cell}: {error}"))
         };
         let contenders = cell.workload.contenders(&cell.shape).into_iter();
-        let mut samples: Vec<(Contender, Vec<Sample>)> = contenders
+        let samples: Vec<(Contender, Vec<Sample>)> = contenders
             .filter(|&contender| options.includes(contender))
             .map(|contender| (contender, Vec::new()))
             .collect();
         let count = samples.len();
+        let mut measured = Measured { cell, samples };
         for round in 0..options.rounds as usize {
             // Each round starts with the next contender, so that nobody always goes first.
             for turn in 0..count {
-                let (contender, samples) = &mut samples[(round + turn) % count];
+                let index = (round + turn) % count;
+                if round >= FIRST_ROUNDS && measured.is_far_behind(index) {
+                    continue;
+                }
+                let (contender, samples) = &mut measured.samples[index];
                 let items = match (cell.size(), samples.last()) {
                     (Size::Cold(items), _) => Items::Cold(items),
                     (Size::Warm(items), _) => Items::Warm(items),
@@ -52,7 +62,18 @@ impl Measured {
                 samples.push(run(*contender, items)?);
             }
         }
-        Ok(Measured { cell, samples })
+        Ok(measured)
+    }
+
+    /// Whether more rounds of this contender are a waste of time, since no ratio would use them.
+    fn is_far_behind(&self, index: usize) -> bool {
+        let (contender, samples) = &self.samples[index];
+        let trails_in = |&metric: &Metric| {
+            let row = self.row(metric);
+            let best_round = row.sorted(samples)[0];
+            (row.best_peer()).is_some_and(|(_, best)| best_round > FAR_BEHIND * best)
+        };
+        *contender != Contender::Wakeproof && self.cell.metrics().iter().all(trails_in)
     }
 
     pub fn row(&self, metric: Metric) -> Row<'_> {
@@ -134,7 +155,7 @@ impl Row<'_> {
 
     /// How many times as fast as the best peer wakeproof is.
     pub fn ratio(&self) -> Option<f64> {
-        let (_, best) = self.best_peer().filter(|_| self.metric.is_speed())?;
+        let (_, best) = self.best_peer().filter(|_| self.metric.has_ratio())?;
         Some(best / self.ours())
     }
 }

@@ -22,7 +22,7 @@ pub struct Options {
     #[arg(short, long, default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
     pub rounds: u32,
     /// Milliseconds that each throughput run should take
-    #[arg(short, long, default_value_t = 40, value_parser = value_parser!(u64).range(1..=60_000))]
+    #[arg(short, long, default_value_t = 30, value_parser = value_parser!(u64).range(1..=60_000))]
     pub millis: u64,
     /// Print every peer's figure, not only the best
     #[arg(short, long)]
@@ -55,13 +55,13 @@ struct OwnShape {
     /// Nanoseconds of computation for each item or task
     #[arg(long, default_value_t = 0, value_parser = value_parser!(u64).range(..=1_000_000_000))]
     task_ns: u64,
-    /// Bytes in each item or closure; 0 and 24 run `execute` only, and `submit` needs 8
+    /// Bytes in each item or closure; 0, 24, 40 and 128 run `execute` only, and `submit` needs 8
     #[arg(long, default_value = "8", value_parser = payload_sizes())]
     payload: usize,
 }
 
 fn payload_sizes() -> impl TypedValueParser<Value = usize> {
-    PossibleValuesParser::new(["0", "8", "24", "64", "1024"])
+    PossibleValuesParser::new(["0", "8", "24", "40", "64", "128", "1024"])
         .try_map(|bytes| bytes.parse::<usize>())
 }
 

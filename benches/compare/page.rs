@@ -9,13 +9,20 @@ use clap::ValueEnum;
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 use crate::Result;
-use crate::cells::{BURST, FLOOD, Group, LATENCY_GAP, LATENCY_SAMPLES, Metric};
+use crate::cells::{
+    BURST, FLOOD, Group, IDLE_QUEUES, LATENCY_GAP, LATENCY_SAMPLES, Metric, RARE_GAP,
+};
+use crate::child::OVERTIME_FACTOR;
 use crate::console::figure;
-use crate::measure::{Measured, Row, rows};
+use crate::host::Host;
+use crate::measure::{FAR_BEHIND, FIRST_ROUNDS, Measured, Row, rows};
 use crate::options::Options;
 use crate::plots::Plot;
-use crate::targets::{FLOOR, below, verdicts};
-use crate::workloads::{BATCH, Contender, IN_FLIGHT, SMALL_CAPACITY};
+use crate::targets::{
+    ABOVE_FLOOR, EVERYDAY, LOWEST_RATIO, STREAM_RATIO, below, is_exempt, verdicts,
+};
+use crate::workloads::meter::SETTLING;
+use crate::workloads::{BATCH, Contender, IN_FLIGHT, SHORT_BURST, SMALL_CAPACITY};
 
 const PEER_CRATES: [&str; 7] = [
     "crossbeam-channel",
@@ -27,7 +34,7 @@ const PEER_CRATES: [&str; 7] = [
     "tokio",
 ];
 
-pub fn write(cells: &[Measured], options: &Options, elapsed: Duration) -> Result<()> {
+pub fn write(cells: &[Measured], host: &Host, options: &Options, elapsed: Duration) -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let plot_directory = root.join("docs/plots");
     fs::create_dir_all(&plot_directory)?;
@@ -41,7 +48,16 @@ pub fn write(cells: &[Measured], options: &Options, elapsed: Duration) -> Result
         .iter()
         .filter_map(|&group| section(cells, group));
     let fields = [
-        ("targets", targets(cells)),
+        ("targets", targets(cells, host)),
+        (
+            "everyday",
+            EVERYDAY
+                .map(|group| format!("[`{group}`](#{group})"))
+                .join(", "),
+        ),
+        ("host", host_table(host)),
+        ("stream_ratio", STREAM_RATIO.to_string()),
+        ("above_floor", ABOVE_FLOOR.to_string()),
         ("plots", images.join("\n\n")),
         (
             "compared",
@@ -59,7 +75,10 @@ pub fn write(cells: &[Measured], options: &Options, elapsed: Duration) -> Result
         ("millis", options.millis.to_string()),
         ("seconds", elapsed.as_secs().to_string()),
         ("small", SMALL_CAPACITY.to_string()),
-        ("floor", FLOOR.to_string()),
+        ("lowest", LOWEST_RATIO.to_string()),
+        ("overtime", OVERTIME_FACTOR.to_string()),
+        ("first_rounds", FIRST_ROUNDS.to_string()),
+        ("far_behind", FAR_BEHIND.to_string()),
     ];
     let page = fields
         .iter()
@@ -139,8 +158,32 @@ fn table(head: &[String], body: impl Iterator<Item = Vec<String>>) -> String {
         .join("\n")
 }
 
-fn targets(cells: &[Measured]) -> String {
-    let body = verdicts(cells).into_iter().map(|verdict| {
+fn host_table(host: &Host) -> String {
+    let costs = [
+        (
+            "Lock and unlock wakeproof's spin lock, with no other thread",
+            Some(host.lock),
+        ),
+        ("The same for std's `Mutex`", Some(host.std_lock)),
+        (
+            "Move a cache line from one core to another",
+            host.cache_line,
+        ),
+    ];
+    let costs = costs
+        .into_iter()
+        .filter_map(|(what, nanos)| Some(vec![what.into(), figure(nanos?)]));
+    let floors = [16, 100, 1024].map(|capacity| {
+        vec![
+            format!("The floor for an item at capacity {capacity}"),
+            figure(host.floor(capacity)),
+        ]
+    });
+    table(&["Cost", "ns"].map(String::from), costs.chain(floors))
+}
+
+fn targets(cells: &[Measured], host: &Host) -> String {
+    let body = verdicts(cells, host).into_iter().map(|verdict| {
         let word = verdict.word().into();
         vec![
             verdict.work.into(),
@@ -159,7 +202,9 @@ fn targets(cells: &[Measured]) -> String {
 fn losses_table(losses: &[(Row<'_>, f64)]) -> String {
     let body = losses.iter().map(|(row, ratio)| {
         let (peer, best) = row.best_peer().expect("a ratio needs a peer");
-        let ratio = if *ratio < FLOOR {
+        let ratio = if is_exempt(row.cell()) {
+            format!("{}x, exempt", figure(*ratio))
+        } else if *ratio < LOWEST_RATIO {
             format!("**{}x**", figure(*ratio))
         } else {
             format!("{ratio:.2}x")
@@ -226,15 +271,25 @@ fn description(group: Group) -> String {
         Group::Submit => format!("`submit`, then `join` of the oldest handle, with {IN_FLIGHT} in flight over all clients."),
         Group::Tasks => "Tasks that compute. With every core in use, a task costs its length divided by the number of cores, so no pool can be far ahead.".into(),
         Group::Queue => "`send` and `recv`, one item at a time.".into(),
-        Group::Batch => format!("`send_many` and `recv_many` with up to {BATCH} items, against peers that move single items. kanal's `drain_into` is not used."),
-        Group::TryTimed => "`one-thread` sends an item and receives it, with no contention. `try` yields after each refusal. `timed` never reaches its timeout.".into(),
-        Group::Handoff => "Capacities 0 and 1, where nearly every item needs another thread to run. `ping-pong` is timed for each round trip.".into(),
+        Group::Batch => format!("`send_many` and `recv_many` with up to {BATCH} items, against peers that move single items."),
+        Group::BatchCalls => "The same calls, against kanal's `drain_into` and flume's `drain`, which take all that is queued. Those do not wait, so a `recv` comes before each. No peer has a call that sends many items.".into(),
+        Group::TryTimed => "`try` yields after each refusal. `timed` never reaches its timeout.".into(),
+        Group::Handoff => "Queues so small that a sender can put only a few items, or none, before a receiver must run. `ping-pong` is timed for each round trip.".into(),
         Group::SmallPool => "Pools with little or no queue, against hand-made pools on bounded channels.".into(),
+        Group::OneThread => "One thread repeats a call, with nobody else about. `make` makes a queue, passes one item and drops it. `send-recv` sends an item and receives it. `poll-empty` is `try_recv` on an empty queue, and `try-full` is `try_send` on a full one. Each `clone` row clones and drops; for rayon it is an `Arc` of the pool, and for tokio a `Handle`.".into(),
+        Group::IdleSize => format!("Resident memory for each of {IDLE_QUEUES} queues that have passed one item and are empty, with their two ends."),
+        Group::Len => "`len` reads the length of a half-full queue that nobody else uses. In `send-len` a sender reads it after each item of a stream.".into(),
+        Group::Reply => "A client makes a queue of capacity 1, sends it with its request, and waits there for the answer. crossfire answers through its one-shot channel.".into(),
+        Group::Pipeline => "Three threads and two queues. The first thread makes strings, the second changes them, and the third parses and frees them.".into(),
+        Group::Large => "Large items that are passed by value, with the CPU time of all threads for each. The queue is filled and emptied before the clock starts.".into(),
+        Group::Bursts => format!("New threads, and a new queue or pool, for every {SHORT_BURST} items. Starting the threads is not timed."),
+        Group::Waiters => "Every thread on the larger side calls `send` or `recv` and blocks. Then the clock starts, and the one thread on the other side passes a few items for each.".into(),
+        Group::Program => format!("A whole program. It reads a cached file in chunks of the given size, computes the SHA-256 of each on a pool, and writes the digests to a file in order, with at most {IN_FLIGHT} chunks in flight. wakeproof uses `map`. rayon runs a parallel iterator over one block of chunks while the next is read. The others return each digest through a one-shot channel."),
         Group::Latency => format!("From just before the call to the moment the receiver or task has the item. The sender sleeps {} µs before each of {LATENCY_SAMPLES} items.", LATENCY_GAP.as_micros()),
         Group::Pinned => "The whole process is confined to one CPU before any queue or pool exists.".into(),
         Group::Busy => "Another process computes without pause on one thread.".into(),
-        Group::Cpu => "CPU time of all threads for each item, at one item a millisecond, less what the sender's own sleeps cost. `idle` is the workers' CPU time in each second with no tasks.".into(),
-        Group::Memory => format!("Growth of resident memory: `peak` when the last item has been sent, and `kept` 10 ms after the last was received, with the queue or pool still alive. `flood` submits {FLOOD} tasks faster than they run. A burst queues {BURST} items before any is taken. What the allocator holds on to counts as kept."),
+        Group::Cpu => format!("CPU time of all threads for each item, with {RARE_GAP:?} between items, less what the sender's own sleeps cost. `idle` is the workers' CPU time in each second with no tasks."),
+        Group::Memory => format!("Growth of resident memory: `peak` when the last item has been sent, and `kept` {SETTLING:?} after the last was received, with the queue or pool still alive. `flood` submits {FLOOD} tasks faster than they run. A burst queues {BURST} items before any is taken. What the allocator holds on to counts as kept."),
         Group::Recursive => "In `tree` each task starts two more and does not wait. In `fork-join` it waits for them: `submit` and `join` against `rayon::join`, timed for each leaf.".into(),
         Group::Sets => format!("`map` with a window of {IN_FLIGHT}, and `invoke_all` on sets of {IN_FLIGHT}. rayon uses a parallel iterator, which runs many items as one task; the other peers submit and join."),
         Group::Start => "Build a pool, run a task on every worker, and drop it. The drops of threadpool and rayon do not wait for their threads to exit.".into(),

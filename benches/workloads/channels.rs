@@ -49,6 +49,10 @@ pub trait TimedChannel<T: Item>: Channel<T> {
     fn recv_timeout(receiver: &Self::Receiver) -> Option<T>;
 }
 
+pub trait CountedChannel<T: Item>: Channel<T> {
+    fn len(sender: &Self::Sender) -> usize;
+}
+
 fn cloned<End: Clone>(end: End, count: usize) -> Vec<End> {
     vec![end; count]
 }
@@ -71,11 +75,16 @@ macro_rules! channel {
                 senders: usize,
                 receivers: usize,
             ) -> (Vec<$sender>, Vec<$receiver>) {
-                let (sender, receiver) = $open(capacity);
+                let (sender, receiver) = Self::pair(capacity);
                 (
                     $share_sender(sender, senders),
                     $share_receiver(receiver, receivers),
                 )
+            }
+
+            #[inline]
+            fn pair(capacity: usize) -> ($sender, $receiver) {
+                $open(capacity)
             }
 
             #[inline]
@@ -127,6 +136,17 @@ macro_rules! timed_channel {
     )*};
 }
 
+macro_rules! counted_channel {
+    ($($name:ident),*) => {$(
+        impl<T: Item> CountedChannel<T> for $name {
+            #[inline]
+            fn len(sender: &Self::Sender) -> usize {
+                sender.len()
+            }
+        }
+    )*};
+}
+
 /// For the crates whose bounded and unbounded queues have the same type.
 macro_rules! mpmc_channel {
     ($($name:ident: $krate:ident),*) => {$(
@@ -158,6 +178,22 @@ channel!(
     crossfire::mpmc::bounded_blocking
 );
 
+// These have no bound, whatever capacity is asked for.
+channel!(StdList, cloned mpsc::Sender<T>, only mpsc::Receiver<T>, |_| mpsc::channel());
+channel!(
+    CrossfireSpscList,
+    only crossfire::Tx<crossfire::spsc::List<T>>,
+    only crossfire::Rx<crossfire::spsc::List<T>>,
+    |_| crossfire::spsc::unbounded_blocking()
+);
+channel!(
+    CrossfireMpmcList,
+    cloned crossfire::MTx<crossfire::mpmc::List<T>>,
+    cloned crossfire::MRx<crossfire::mpmc::List<T>>,
+    |_| crossfire::mpmc::unbounded_blocking()
+);
+
+counted_channel!(Wakeproof, Crossbeam, Kanal, Flume, CrossfireSpsc);
 try_channel!(
     Wakeproof: wakeproof::TryRecvError::Empty,
     Crossbeam: crossbeam_channel::TryRecvError::Empty,

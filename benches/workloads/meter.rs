@@ -4,9 +4,11 @@ use std::sync::Barrier;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::time::ClockId;
+use cpu_time::{ProcessTime, ThreadTime};
 use serde::{Deserialize, Serialize};
+
+/// Long enough for threads with nothing to do to finish spinning and go to sleep.
+pub const SETTLING: Duration = Duration::from_millis(10);
 
 /// What one run measured. A workload leaves at zero what it does not measure.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -15,7 +17,7 @@ pub struct Sample {
     pub wall: Duration,
     /// Of all threads, in user and kernel mode.
     pub cpu: Duration,
-    /// Context switches, voluntary or not.
+    /// Context switches, voluntary or not. Only Unix counts them.
     pub switches: u64,
     pub p50: Duration,
     pub p99: Duration,
@@ -73,23 +75,24 @@ impl Stopwatch {
     }
 }
 
+#[cfg(not(unix))]
 fn switches() -> u64 {
+    0
+}
+
+#[cfg(unix)]
+fn switches() -> u64 {
+    use nix::sys::resource::{UsageWho, getrusage};
     let usage = getrusage(UsageWho::RUSAGE_SELF).expect("getrusage");
     (usage.voluntary_context_switches() + usage.involuntary_context_switches()) as u64
 }
 
 fn process_cpu() -> Duration {
-    ClockId::CLOCK_PROCESS_CPUTIME_ID
-        .now()
-        .expect("the process's CPU clock")
-        .into()
+    ProcessTime::now().as_duration()
 }
 
 fn thread_cpu() -> Duration {
-    ClockId::CLOCK_THREAD_CPUTIME_ID
-        .now()
-        .expect("the thread's CPU clock")
-        .into()
+    ThreadTime::now().as_duration()
 }
 
 /// The body of one thread in a [`race`].
@@ -150,9 +153,8 @@ pub fn idle(millis: u64) -> Sample {
     }
 }
 
-/// Long enough for threads with nothing to do to finish spinning and go to sleep.
-fn sleep_until_settled() {
-    thread::sleep(Duration::from_millis(10));
+pub fn sleep_until_settled() {
+    thread::sleep(SETTLING);
 }
 
 /// Follows resident memory through a backlog. It means something only in a fresh process.

@@ -3,8 +3,11 @@
 
 mod channels;
 pub mod meter;
+mod one_thread;
+mod patterns;
 pub mod pool;
 pub mod pools;
+mod program;
 mod queue;
 pub mod task;
 #[allow(dead_code, reason = "the scenarios use the rest")]
@@ -23,6 +26,8 @@ pub use meter::Sample;
 pub const UNBOUNDED: usize = usize::MAX;
 /// Items in one `send_many` or `recv_many`.
 pub const BATCH: usize = 64;
+/// Items in a short burst.
+pub const SHORT_BURST: u64 = 1_000;
 /// Results outstanding at once, over all clients, in the workloads that return results.
 pub const IN_FLIGHT: usize = 256;
 /// Below this capacity, a pool with no bound is doing a different job and is left out.
@@ -93,8 +98,10 @@ impl fmt::Display for Shape {
             UNBOUNDED => write!(f, " unbounded")?,
             capacity => write!(f, " cap={capacity}")?,
         }
-        if self.payload != 8 {
-            write!(f, " {}B", self.payload)?;
+        match self.payload {
+            8 => {}
+            ..=1024 => write!(f, " {}B", self.payload)?,
+            bytes => write!(f, " {}KiB", bytes / 1024)?,
         }
         if !self.task.is_zero() {
             write!(f, " {}us", self.task.as_nanos() as f64 / 1e3)?;
@@ -114,14 +121,51 @@ pub enum QueueWork {
     Timed,
     /// `send_many` and `recv_many`. Peers move single items.
     Batch,
-    /// One thread sends an item and receives it.
-    Alone,
+    /// `send_many` and `recv_many`, beside the peers that can receive many items in one call.
+    BatchCalls,
     /// One item goes to another thread and comes back.
     PingPong,
     /// The sender sleeps this long before each item.
     Trickle(Duration),
     /// Everything is sent before anything is received.
     Burst,
+}
+
+/// A call that one thread repeats with nobody else about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Call {
+    /// Make a queue, pass one item, and drop it.
+    Make,
+    /// Make a queue, pass one item, and keep it.
+    KeepIdle,
+    /// Send an item and receive it.
+    SendRecv,
+    /// `try_recv` on an empty queue.
+    PollEmpty,
+    /// `try_send` on a full queue.
+    TryFull,
+    /// `len` of a queue that is half full.
+    Len,
+    CloneSender,
+    CloneReceiver,
+    CloneClient,
+}
+
+/// A way in which programs use queues between threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pattern {
+    /// Each request carries a new queue for its answer, and its sender waits for that.
+    Reply,
+    /// The sender calls `len` after each `send`.
+    SendLen,
+    /// Strings pass through three threads.
+    Pipeline,
+    /// A stream of items of many kilobytes.
+    LargeItems,
+    /// New threads and a new queue for every [`SHORT_BURST`] items.
+    ShortBursts,
+    /// One thread serves a crowd of blocked ones.
+    Waiters,
 }
 
 /// Work for a pool.
@@ -151,11 +195,17 @@ pub enum PoolWork {
     Burst,
     /// Tasks are submitted faster than the workers run them.
     Flood,
+    /// New clients and a new pool for every [`SHORT_BURST`] closures.
+    ShortBursts,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Workload {
     Queue(QueueWork),
+    OneThread(Call),
+    Pattern(Pattern),
+    /// Read a file, hash its chunks, and write the digests in order.
+    Program,
     Pool(PoolWork),
 }
 
@@ -167,6 +217,9 @@ impl Workload {
     pub fn runner(self, contender: Contender, shape: &Shape) -> Option<Runner> {
         match self {
             Workload::Queue(work) => queue::runner(work, contender, shape),
+            Workload::OneThread(call) => one_thread::runner(call, contender, shape),
+            Workload::Pattern(pattern) => patterns::runner(pattern, contender, shape),
+            Workload::Program => program::runner(contender),
             Workload::Pool(work) => pool::runner(work, contender, shape),
         }
     }

@@ -7,10 +7,10 @@ use std::time::Instant;
 
 use wakeproof::Request;
 
-use super::channels::{Channel, Crossbeam, CrossfireMpmc, CrossfireMpsc};
+use super::channels::{Channel, Crossbeam, CrossfireMpmc, CrossfireMpmcList, CrossfireMpsc};
 use super::meter::{self, MemoryGauge, Racer, Stopwatch, race};
 use super::pools::{Boxed, Executor, ForkJoin, HandMade, Submitter, ThreadPerTask, build};
-use super::task::{self, Payload, Tally, blocks, halves, in_blocks, shares};
+use super::task::{self, Payload, Tally, blocks, halves, in_blocks, in_short_bursts, shares};
 use super::{
     Contender, IN_FLIGHT, PoolWork, Runner, SMALL_CAPACITY, Sample, Shape, UNBOUNDED, Workload,
 };
@@ -35,6 +35,9 @@ pub fn runner(work: PoolWork, contender: Contender, shape: &Shape) -> Option<Run
             hand_made::<CrossfireMpsc>(work, shape)
         }
         (Contender::Crossfire, _) if has_array => hand_made::<CrossfireMpmc>(work, shape),
+        (Contender::Crossfire, PoolWork::Burst) => {
+            Some(backlog::<HandMade<Boxed, CrossfireMpmcList>>)
+        }
         _ if small => None,
         (Contender::Threadpool, _) => closures::<threadpool::ThreadPool>(work, shape),
         (Contender::Rayon, ForkJoin) => Some(fork_join::<rayon::ThreadPool>),
@@ -67,6 +70,8 @@ fn closures<P: Submitter>(work: PoolWork, shape: &Shape) -> Option<Runner> {
     match (work, shape.payload) {
         (PoolWork::Execute, 0) => Some(execute::<P, 0>),
         (PoolWork::Execute, 24) => Some(execute::<P, 3>),
+        (PoolWork::Execute, 40) => Some(execute::<P, 5>),
+        (PoolWork::Execute, 128) => Some(execute::<P, 16>),
         (PoolWork::Execute | PoolWork::Send, 8) => Some(execute::<P, 1>),
         (PoolWork::Execute | PoolWork::Send, 64) => Some(execute::<P, 8>),
         (PoolWork::Execute | PoolWork::Send, 1024) => Some(execute::<P, 128>),
@@ -76,6 +81,7 @@ fn closures<P: Submitter>(work: PoolWork, shape: &Shape) -> Option<Runner> {
         (PoolWork::Recursive, 8) => Some(recursive::<P>),
         (PoolWork::StartStop, 8) => Some(start_stop::<P>),
         (PoolWork::Trickle(_), 8) => Some(trickle::<P>),
+        (PoolWork::ShortBursts, 8) => Some(short_bursts::<P>),
         (PoolWork::Idle, 8) => Some(idle::<P>),
         (PoolWork::Burst | PoolWork::Flood, 8) => Some(backlog::<P>),
         _ => None,
@@ -139,6 +145,10 @@ fn execute<P: Executor, const WORDS: usize>(_: Workload, shape: &Shape, items: u
     without_results(shape, items, &|block| {
         execute_each::<P, WORDS>(&pool, block)
     })
+}
+
+fn short_bursts<P: Executor>(workload: Workload, shape: &Shape, items: u64) -> Sample {
+    in_short_bursts(items, &|burst| execute::<P, 1>(workload, shape, burst))
 }
 
 fn send<const WORDS: usize>(_: Workload, shape: &Shape, items: u64) -> Sample {

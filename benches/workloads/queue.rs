@@ -6,19 +6,20 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::channels::{
-    Channel, Crossbeam, CrossfireMpmc, CrossfireMpsc, CrossfireSpsc, Flume, Kanal, Monitor, Polled,
-    Std, TimedChannel, TryChannel, Wakeproof,
+    Channel, Crossbeam, CrossfireMpmc, CrossfireMpmcList, CrossfireMpsc, CrossfireSpsc,
+    CrossfireSpscList, Flume, Kanal, Monitor, Polled, Std, StdList, TimedChannel, TryChannel,
+    Wakeproof,
 };
 use super::meter::{self, MemoryGauge, Racer, Stopwatch, race};
-use super::task::{Payload, Tally, compute, in_blocks, shares, steps};
+use super::task::{Payload, Tally, Word, compute, in_blocks, shares, steps};
 use super::{BATCH, Contender, QueueWork, Runner, Sample, Shape, UNBOUNDED, Workload};
-
-type Word = Payload<1>;
 
 pub fn runner(work: QueueWork, contender: Contender, shape: &Shape) -> Option<Runner> {
     // crossfire has no rendezvous, and a faster flavour for each end that is not shared.
     let has_array = !matches!(shape.capacity, 0 | UNBOUNDED);
+    let is_unbounded = shape.capacity == UNBOUNDED;
     match (contender, shape.senders, shape.receivers) {
+        _ if work == QueueWork::BatchCalls => batch_calls(contender),
         (Contender::Wakeproof, ..) if work == QueueWork::Batch => match shape.payload {
             8 => Some(batches::<1>),
             64 => Some(batches::<8>),
@@ -30,9 +31,12 @@ pub fn runner(work: QueueWork, contender: Contender, shape: &Shape) -> Option<Ru
         (Contender::Crossfire, 1, 1) if has_array => with_timed::<CrossfireSpsc>(work, shape),
         (Contender::Crossfire, _, 1) if has_array => with_timed::<CrossfireMpsc>(work, shape),
         (Contender::Crossfire, ..) if has_array => with_timed::<CrossfireMpmc>(work, shape),
+        (Contender::Crossfire, 1, 1) if is_unbounded => list::<CrossfireSpscList>(work, shape),
+        (Contender::Crossfire, ..) if is_unbounded => list::<CrossfireMpmcList>(work, shape),
         (Contender::Kanal, ..) => with_timed::<Kanal>(work, shape),
         (Contender::Flume, ..) => with_timed::<Flume>(work, shape),
-        (Contender::Std, _, 1) if shape.capacity != UNBOUNDED => with_try::<Std>(work, shape),
+        (Contender::Std, _, 1) if is_unbounded => list::<StdList>(work, shape),
+        (Contender::Std, _, 1) => with_try::<Std>(work, shape),
         (Contender::Textbook, ..) if shape.capacity > 0 => blocking::<Monitor>(work, shape),
         _ => None,
     }
@@ -65,7 +69,6 @@ fn blocking<C: AnyItem>(work: QueueWork, shape: &Shape) -> Option<Runner> {
         (QueueWork::Single | QueueWork::Batch, 8) => Some(single::<C, 1>),
         (QueueWork::Single | QueueWork::Batch, 64) => Some(single::<C, 8>),
         (QueueWork::Single | QueueWork::Batch, 1024) => Some(single::<C, 128>),
-        (QueueWork::Alone, 8) if shape.capacity > 0 => Some(alone::<C>),
         (QueueWork::PingPong, 8) => Some(ping_pong::<C>),
         (QueueWork::Trickle(_), 8) => Some(trickle::<C>),
         (QueueWork::Burst, 8) => Some(burst::<C>),
@@ -73,22 +76,56 @@ fn blocking<C: AnyItem>(work: QueueWork, shape: &Shape) -> Option<Runner> {
     }
 }
 
+fn list<C: Channel<Word>>(work: QueueWork, shape: &Shape) -> Option<Runner> {
+    match (work, shape.payload) {
+        (QueueWork::Single, 8) => Some(single::<C, 1>),
+        (QueueWork::Burst, 8) => Some(burst::<C>),
+        _ => None,
+    }
+}
+
+/// No peer has a call that sends many items. Those that receive many do not wait, so `recv` does.
+fn batch_calls(contender: Contender) -> Option<Runner> {
+    Some(match contender {
+        Contender::Wakeproof => batches::<1>,
+        Contender::Kanal => |_, shape, items| {
+            with_single_sends::<Kanal, 1>(shape, items, |receiver, sink| {
+                let mut batch = Vec::new();
+                while let Ok(first) = receiver.recv() {
+                    sink.take(first);
+                    receiver.drain_into(&mut batch).expect("a receiver is left");
+                    batch.drain(..).for_each(|item| sink.take(item));
+                }
+            })
+        },
+        Contender::Flume => |_, shape, items| {
+            with_single_sends::<Flume, 1>(shape, items, |receiver, sink| {
+                while let Ok(first) = receiver.recv() {
+                    sink.take(first);
+                    receiver.drain().for_each(|item| sink.take(item));
+                }
+            })
+        },
+        _ => return None,
+    })
+}
+
 /// One receiver's work on the items.
-struct Sink {
+pub struct Sink {
     steps: u64,
     tally: Tally,
 }
 
 impl Sink {
     #[inline]
-    fn take<const WORDS: usize>(&mut self, item: Payload<WORDS>) {
+    pub fn take<const WORDS: usize>(&mut self, item: Payload<WORDS>) {
         compute(self.steps);
         self.tally.add(item.open());
     }
 }
 
 /// Each sender sends its share of the numbers, and each receiver takes items until the end.
-fn stream<S: Send, R: Send>(
+pub fn stream<S: Send, R: Send>(
     shape: &Shape,
     items: u64,
     (senders, receivers): (Vec<S>, Vec<R>),
@@ -121,22 +158,43 @@ fn stream<S: Send, R: Send>(
     stopwatch.stop(sent.count)
 }
 
-fn single<C: Channel<Payload<WORDS>>, const WORDS: usize>(
-    _: Workload,
+fn with_single_sends<C: Channel<Payload<WORDS>>, const WORDS: usize>(
     shape: &Shape,
     items: u64,
+    consume: fn(&C::Receiver, &mut Sink),
 ) -> Sample {
     stream(
         shape,
         items,
         C::open(shape.capacity, shape.senders, shape.receivers),
-        |sender, block| block.for_each(|number| C::send(sender, Payload::new(number))),
-        |receiver, sink| {
-            while let Some(item) = C::recv(receiver) {
-                sink.take(item);
-            }
-        },
+        send_singly::<C, WORDS>,
+        consume,
     )
+}
+
+pub fn send_singly<C: Channel<Payload<WORDS>>, const WORDS: usize>(
+    sender: &mut C::Sender,
+    numbers: Range<u64>,
+) {
+    numbers.for_each(|number| C::send(sender, Payload::new(number)));
+}
+
+/// Takes items one at a time until the end.
+pub fn receive_singly<C: Channel<Payload<WORDS>>, const WORDS: usize>(
+    receiver: &C::Receiver,
+    sink: &mut Sink,
+) {
+    while let Some(item) = C::recv(receiver) {
+        sink.take(item);
+    }
+}
+
+pub fn single<C: Channel<Payload<WORDS>>, const WORDS: usize>(
+    _: Workload,
+    shape: &Shape,
+    items: u64,
+) -> Sample {
+    with_single_sends::<C, WORDS>(shape, items, receive_singly::<C, WORDS>)
 }
 
 fn polling<C: TryChannel<Word>>(_: Workload, shape: &Shape, items: u64) -> Sample {
@@ -210,13 +268,6 @@ fn round_trips<C: Channel<Word>>(sender: C::Sender, receiver: C::Receiver, items
         }
     });
     sent.count
-}
-
-fn alone<C: Channel<Word>>(_: Workload, shape: &Shape, items: u64) -> Sample {
-    let (sender, receiver) = C::pair(shape.capacity);
-    let stopwatch = Stopwatch::start();
-    let done = round_trips::<C>(sender, receiver, items);
-    stopwatch.stop(done)
 }
 
 fn ping_pong<C: Channel<Word>>(_: Workload, shape: &Shape, items: u64) -> Sample {

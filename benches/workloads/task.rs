@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use super::BATCH;
 use super::meter::{Sample, Stopwatch};
+use super::{BATCH, SHORT_BURST};
 
 /// A fixed amount of arithmetic. Watching a clock instead would count time spent preempted as work.
 #[inline]
@@ -50,6 +50,8 @@ pub fn steps(length: Duration) -> u64 {
 /// An item of `WORDS` words that carries its own number.
 #[derive(Clone, Copy, Debug)]
 pub struct Payload<const WORDS: usize>([u64; WORDS]);
+
+pub type Word = Payload<1>;
 
 impl<const WORDS: usize> Payload<WORDS> {
     #[inline]
@@ -99,6 +101,21 @@ pub fn in_blocks(share: Range<u64>, send: &mut dyn FnMut(Range<u64>)) -> Tally {
         }
     }
     Tally::of(sent)
+}
+
+/// Has `run` time `items` in separate bursts, until [`OVERTIME`], and adds up the samples.
+pub fn in_short_bursts(items: u64, run: &dyn Fn(u64) -> Sample) -> Sample {
+    let mut total = Sample::default();
+    loop {
+        let burst = run(SHORT_BURST);
+        total.items += burst.items;
+        total.wall += burst.wall;
+        total.cpu += burst.cpu;
+        total.switches += burst.switches;
+        if total.items >= items || OVERTIME.load(Relaxed) {
+            return total;
+        }
+    }
 }
 
 /// How many items were seen, and the sum of their numbers.

@@ -1,10 +1,20 @@
 //! The proof cannot be passed by accident.
 
 use proofs::solver::Solver;
-use proofs::symbolic;
+use proofs::spec::Subject;
+use proofs::{conformance, symbolic};
 
 fn z3() -> Solver {
     Solver::z3().unwrap_or_else(|error| panic!("{error}"))
+}
+
+#[test]
+#[ignore = "`cargo verify` runs it; this form is for the mutation run"]
+fn the_protocol_is_proved() {
+    conformance::counts_are_plain_arithmetic();
+    for subject in Subject::ALL {
+        symbolic::prove(subject, &z3(), None).unwrap_or_else(|report| panic!("{report}"));
+    }
 }
 
 /// One question, in the form that `--emit` writes.

@@ -10,6 +10,14 @@ fn verify(arguments: &[&str]) -> Output {
 }
 
 #[test]
+#[ignore = "it is all of `cargo verify`; this form is for the mutation run"]
+fn every_check_passes() {
+    let output = verify(&["--fail-fast", "--timeout=120"]);
+    let table = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success(), "{table}");
+}
+
+#[test]
 fn a_filter_that_matches_nothing_is_an_error() {
     let output = verify(&["textbook", "no_such_check"]);
     assert_eq!(output.status.code(), Some(2));

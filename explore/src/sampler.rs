@@ -1,4 +1,4 @@
-//! Random schedules. The three strategies miss different bugs, so a search takes them in turn.
+//! Random schedules. The strategies miss different bugs, so a search takes them in turn.
 
 use std::ops::Range;
 
@@ -33,6 +33,14 @@ pub enum Strategy {
     Pct {
         /// One more than the number of drops.
         depth: usize,
+    },
+    /// A thread runs until it blocks, but for one preemption. Then the thread that ran last goes on,
+    /// or else the oldest, so one that has been woken is slow to start, as on a real machine. Runs are
+    /// the same up to the preemption, so a search can try each step in turn. Good at a narrow window
+    /// in a long run. [`for_run`](Self::for_run) does not draw it.
+    OnePreemption {
+        /// The call of [`Sampler::pick`], from 0, at or after which it comes.
+        at: usize,
     },
 }
 
@@ -104,7 +112,7 @@ pub struct Sampler {
     busy: Range<usize>,
     /// By thread. The highest runs.
     priorities: Vec<u64>,
-    /// The steps at which PCT lowers a priority, last first.
+    /// The steps at which PCT lowers a priority or a thread is preempted, last first.
     drops: Vec<usize>,
 }
 
@@ -114,6 +122,7 @@ impl Sampler {
     pub fn new(strategy: Strategy, mut rng: Rng, expected_steps: usize) -> Self {
         let mut drops = match strategy {
             Strategy::Pct { depth } => (1..depth).map(|_| rng.below(expected_steps)).collect(),
+            Strategy::OnePreemption { at } => vec![at],
             _ => Vec::new(),
         };
         drops.sort_unstable_by(|a, b| b.cmp(a));
@@ -146,6 +155,7 @@ impl Sampler {
         self.steps += 1;
         match self.strategy {
             Strategy::Pct { .. } => self.pct(step, runnable),
+            Strategy::OnePreemption { .. } => self.one_preemption(step, current, runnable),
             _ if !self.busy.contains(&step) => {
                 let length = self.expected_steps.max(step);
                 self.sticky(current, runnable, length / QUIET_SWITCHES)
@@ -169,6 +179,26 @@ impl Sampler {
             self.priorities[thread] = self.drops.len() as u64;
         }
         self.highest(runnable)
+    }
+
+    /// A thread's priority is when it was last picked.
+    fn one_preemption(&mut self, step: usize, current: Option<usize>, runnable: &[usize]) -> usize {
+        let others = runnable.iter().copied().filter(|&it| Some(it) != current);
+        let chosen = match current {
+            Some(_) if runnable.len() > 1 && self.drops.pop_if(|at| *at <= step).is_some() => {
+                self.rng.choose(&Vec::from_iter(others))
+            }
+            Some(current) => current,
+            None => {
+                let last_ran = |thread: usize| self.priorities.get(thread).map_or(0, |it| *it);
+                let first = others.max_by_key(|&it| (last_ran(it), usize::MAX - it));
+                first.expect("a thread can run")
+            }
+        };
+        self.priorities
+            .resize(self.priorities.len().max(chosen + 1), 0);
+        self.priorities[chosen] = step as u64 + 1;
+        chosen
     }
 
     fn partial_order(&mut self, runnable: &[usize], access: impl Fn(usize) -> Access) -> usize {
@@ -237,6 +267,12 @@ mod tests {
     fn pct_switches_at_most_once_for_each_level_of_depth() {
         let counts = (0..200).map(|run| switches(&schedule(Strategy::Pct { depth: 3 }, run, 50)));
         assert_eq!(counts.max(), Some(3));
+    }
+
+    #[test]
+    fn one_preemption_comes_at_its_step() {
+        let order = schedule(Strategy::OnePreemption { at: 2 }, 0, 3);
+        assert_eq!(order, [0, 0, 1, 1, 1, 0]);
     }
 
     #[test]

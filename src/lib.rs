@@ -31,6 +31,7 @@
 //!
 //! # Features
 //!
+//! - `futures`: `Receiver::into_stream`, a `futures_core::Stream`. Futures need no feature.
 //! - `model`: the `model` module, which checks your own wait/notify code under loom and shuttle.
 //! - `tracing`: a task runs in its submitter's span. Thread start and stop and rejection are `DEBUG`
 //!   events, and a panic is an `ERROR` event, all with the target `wakeproof`.
@@ -62,6 +63,8 @@ mod task;
 #[cfg(feature = "model")]
 pub mod model;
 
+use std::time::Duration;
+
 pub use job::{Job, Request};
 pub use kernel::Growth;
 pub use panic::Panic;
@@ -85,8 +88,10 @@ pub use task::{JoinError, Status};
 /// ```
 pub mod generic {
     pub use crate::pool::{Builder, Client, Pool, Task, cancel_requested};
+    #[cfg(feature = "futures")]
+    pub use crate::queue::RecvStream;
     pub use crate::queue::{IntoIter, Iter, Receiver, Sender, TryIter, bounded, unbounded};
-    pub use crate::queue::{RecvFuture, SendFuture};
+    pub use crate::queue::{RecvFuture, SendFuture, after, at, never, tick};
     pub use crate::task::Handle;
 }
 
@@ -96,6 +101,12 @@ pub mod pure {
     pub use crate::job::Cause;
     pub use crate::pool::{TimerHeap, TimerKey};
     pub use crate::task::{AfterRun, Cancellation, TaskState};
+}
+
+/// What `select!` expands to. Not a stable interface.
+#[doc(hidden)]
+pub mod __select {
+    pub use crate::queue::select::{Order, RecvArm, select};
 }
 
 /// Makes a doctest of each Rust block in the manual. The model-checking guide is in `model`.
@@ -114,6 +125,8 @@ mod manual {
     struct FromJava;
     #[doc = include_str!("../docs/from-threadpool.md")]
     struct FromThreadpool;
+    #[doc = include_str!("../docs/queue.md")]
+    struct Queue;
 }
 
 /// The sending end of a queue. Its calls are on [`generic::Sender`].
@@ -130,6 +143,9 @@ pub type IntoIter<T> = generic::IntoIter<T, Std>;
 pub type SendFuture<'a, T> = generic::SendFuture<'a, T, Std>;
 /// The future of [`generic::Receiver::recv_async`].
 pub type RecvFuture<'a, T> = generic::RecvFuture<'a, T, Std>;
+/// The stream of [`generic::Receiver::into_stream`].
+#[cfg(feature = "futures")]
+pub type RecvStream<T> = generic::RecvStream<T, Std>;
 /// The owner of a worker pool. See [`generic::Pool`]; most of its calls are on [`generic::Client`].
 pub type Pool<R = Job> = generic::Pool<R, Std>;
 /// What other threads and tasks hold of a pool. Its calls are on [`generic::Client`].
@@ -165,6 +181,68 @@ pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
 #[must_use]
 pub fn unbounded<T>() -> (Sender<T>, Receiver<T>) {
     generic::unbounded()
+}
+
+/// The moments that the timers below give. The crate reads them only through [`sync::Clock`].
+#[allow(clippy::disallowed_types)]
+type Instant = std::time::Instant;
+
+/// Makes a receiver that gets one item after `delay`: the moment at which it was due.
+///
+/// It is then empty, and stays open. [`close`](generic::Receiver::close) stops any timer. No thread
+/// is started, except one for the whole process while futures wait for timers.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let (_tx, replies) = wakeproof::bounded::<u8>(1);
+/// wakeproof::select! {
+///     recv(replies) -> _ => unreachable!(),
+///     recv(wakeproof::after(Duration::from_millis(1))) -> _ => println!("no reply"),
+/// }
+/// ```
+#[must_use]
+pub fn after(delay: Duration) -> Receiver<Instant> {
+    generic::after(delay)
+}
+
+/// [`after`], for a moment in place of a delay. The item is `when`, even if that is long past.
+///
+/// ```
+/// let when = std::time::Instant::now() + std::time::Duration::from_millis(1);
+/// assert_eq!(wakeproof::at(when).recv(), Ok(when));
+/// ```
+#[must_use]
+pub fn at(when: Instant) -> Receiver<Instant> {
+    generic::at(when)
+}
+
+/// [`after`], again and again. Each item is due one `period` after the last was received, so a slow
+/// receiver finds one item waiting and no backlog.
+///
+/// ```
+/// let period = std::time::Duration::from_millis(1);
+/// let ticks = wakeproof::tick(period);
+/// let (first, second) = (ticks.recv().unwrap(), ticks.recv().unwrap());
+/// assert!(second - first >= period);
+/// ```
+#[must_use]
+pub fn tick(period: Duration) -> Receiver<Instant> {
+    generic::tick(period)
+}
+
+/// Makes a receiver that stays empty and open, to switch off an arm of a [`select!`].
+///
+/// ```
+/// let limit: Option<std::time::Duration> = None;
+/// wakeproof::select! {
+///     recv(limit.map_or_else(wakeproof::never, wakeproof::after)) -> _ => unreachable!(),
+///     default => {}
+/// }
+/// ```
+#[must_use]
+pub fn never<T>() -> Receiver<T> {
+    generic::never()
 }
 
 /// Inside a task: whether `cancel` or `shutdown_now` has asked it to stop. Elsewhere false.

@@ -20,7 +20,7 @@
 use std::panic::Location;
 use std::time::Duration;
 
-use crate::runtime::{self, Loop, OnPanic, Verdict};
+use crate::runtime::{self, Loop, OnPanic, Question, Verdict};
 use crate::sync::{Condvar, Mutex, MutexGuard, unpoisoned};
 use crate::thread::{Builder, JoinHandle};
 
@@ -86,6 +86,12 @@ pub fn wait<'a>(
     site: &'static Location<'static>,
 ) -> MutexGuard<'a, ()> {
     condvar.sleep(guard, timeout, Loop::Library, site).0
+}
+
+/// Any of `0..options`. The checker varies it as it does the waiter that a `notify_one` wakes.
+#[must_use]
+pub fn pick(options: usize) -> usize {
+    runtime::with(|execution| execution.ask(execution.current, Question::Waiter, options))
 }
 
 /// The virtual time since the execution began.

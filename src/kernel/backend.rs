@@ -97,6 +97,11 @@ pub trait Backend: Sized + 'static {
         None
     }
 
+    /// Any number below `count`, for `select!`. Its arms have equal chances if the numbers do.
+    fn pick(count: usize) -> usize {
+        count - 1
+    }
+
     /// Shows a monitor to a checker at the end of each round, before its locks are released.
     #[doc(hidden)]
     #[inline]

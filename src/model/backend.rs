@@ -99,6 +99,11 @@ impl Backend for Model {
         thread::available_parallelism().map_or(1, usize::from)
     }
 
+    fn pick(count: usize) -> usize {
+        // The checker's default answer, 0, leaves the arms as they are written.
+        count - 1 - adapter::pick(count)
+    }
+
     fn inspect(view: impl FnOnce() -> View) {
         if !adapter::is_repeating() {
             watch::inspect(view());

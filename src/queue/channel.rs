@@ -5,6 +5,7 @@ use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use super::store::{Hand, QueueState};
+use super::timer::Source;
 use super::{RecvTimeoutError, SendError, SendTimeoutError};
 use crate::buffer::{self, bound};
 use crate::kernel::{Backend, Call, Deadline, Entry, Limits, Outcome, Phase};
@@ -14,6 +15,7 @@ use crate::pacing::Hints;
 
 pub(super) struct Channel<T, B: Backend> {
     pub(super) monitor: Monitor<QueueState<T>, B>,
+    pub(super) source: Source<T, B>,
 }
 
 impl<T, B: Backend> Channel<T, B> {
@@ -25,6 +27,7 @@ impl<T, B: Backend> Channel<T, B> {
         };
         Channel {
             monitor: Monitor::new(limits, QueueState::new()),
+            source: Source::Senders,
         }
     }
 

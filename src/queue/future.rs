@@ -6,11 +6,12 @@
 
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
-use super::waiting::Waiting;
+use super::waiting::{Receipt, Waiting};
 use super::{Receiver, RecvError, SendError, Sender};
 use crate::kernel::Backend;
+use crate::sync::Alarm;
 
 /// The future of [`Sender::send_async`].
 #[must_use = "a future does nothing until it is polled"]
@@ -25,7 +26,47 @@ pub struct SendFuture<'a, T, B: Backend> {
 #[must_use = "a future does nothing until it is polled"]
 pub struct RecvFuture<'a, T, B: Backend> {
     receiver: &'a Receiver<T, B>,
+    receiving: Receiving<B>,
+}
+
+/// What a receiving future or stream keeps between polls.
+pub(super) struct Receiving<B: Backend> {
     waiting: Waiting,
+    /// Set while it waits for a timer.
+    alarm: Option<Box<Alarm<B>>>,
+}
+
+impl<B: Backend> Receiving<B> {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Receiving {
+            waiting: Waiting::of_future(),
+            alarm: None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn poll<T>(
+        &mut self,
+        receiver: &Receiver<T, B>,
+        waker: &Waker,
+    ) -> Poll<Result<T, RecvError>> {
+        self.alarm = None;
+        match self.waiting.recv(&receiver.channel, waker) {
+            Receipt::Ready(received) => Poll::Ready(received),
+            Receipt::Pending { timer_due_in } => {
+                if let Some((delay, timer)) = timer_due_in.zip(receiver.channel.timer()) {
+                    self.alarm = Some(Box::new(timer.set_alarm(delay, waker.clone())));
+                }
+                Poll::Pending
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn leave<T>(&mut self, receiver: &Receiver<T, B>) {
+        self.waiting.leave(&receiver.channel, &mut None);
+    }
 }
 
 impl<T, B: Backend> Sender<T, B> {
@@ -75,7 +116,7 @@ impl<T, B: Backend> Receiver<T, B> {
     pub fn recv_async(&self) -> RecvFuture<'_, T, B> {
         RecvFuture {
             receiver: self,
-            waiting: Waiting::of_future(),
+            receiving: Receiving::new(),
         }
     }
 }
@@ -97,7 +138,7 @@ impl<T, B: Backend> Future for RecvFuture<'_, T, B> {
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.get_mut();
-        this.waiting.recv(&this.receiver.channel, context.waker())
+        this.receiving.poll(this.receiver, context.waker())
     }
 }
 
@@ -111,7 +152,7 @@ impl<T, B: Backend> Drop for SendFuture<'_, T, B> {
 impl<T, B: Backend> Drop for RecvFuture<'_, T, B> {
     #[inline]
     fn drop(&mut self) {
-        self.waiting.leave(&self.receiver.channel, &mut None);
+        self.receiving.leave(self.receiver);
     }
 }
 

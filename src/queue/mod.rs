@@ -6,9 +6,14 @@ mod channel;
 mod error;
 mod future;
 mod iter;
+mod macros;
 mod receiver;
+pub(crate) mod select;
 mod sender;
 mod store;
+#[cfg(feature = "futures")]
+mod stream;
+mod timer;
 mod waiting;
 
 use std::sync::Arc;
@@ -20,6 +25,9 @@ pub use future::{RecvFuture, SendFuture};
 pub use iter::{IntoIter, Iter, TryIter};
 pub use receiver::Receiver;
 pub use sender::Sender;
+#[cfg(feature = "futures")]
+pub use stream::RecvStream;
+pub use timer::{after, at, never, tick};
 
 use crate::kernel::Backend;
 use channel::Channel;
@@ -64,7 +72,7 @@ macro_rules! either_end {
             /// ```
             #[must_use]
             pub fn len(&self) -> usize {
-                self.channel.len()
+                self.channel.len() + usize::from(self.channel.has_timer_due())
             }
 
             /// Whether no item is queued.
@@ -87,7 +95,7 @@ macro_rules! either_end {
             /// ```
             #[must_use]
             pub fn is_full(&self) -> bool {
-                self.channel.is_full()
+                self.channel.is_full() || self.channel.has_timer_due()
             }
 
             /// How many items may be queued, or `None` if there is no bound.
@@ -139,7 +147,7 @@ macro_rules! either_end {
                 self.channel.is_closed()
             }
 
-            /// Whether both belong to the same queue.
+            /// Whether both belong to the same queue. All of [`never`]'s receivers count as one.
             ///
             /// ```
             /// let (tx, rx) = wakeproof::bounded::<u8>(4);
@@ -148,6 +156,7 @@ macro_rules! either_end {
             #[must_use]
             pub fn same_channel(&self, other: &Self) -> bool {
                 Arc::ptr_eq(&self.channel, &other.channel)
+                    || (self.channel.is_never() && other.channel.is_never())
             }
         }
 

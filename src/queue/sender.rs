@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::channel::Channel;
 use super::{SendError, SendTimeoutError, TrySendError};
 use crate::kernel::{Backend, Deadline};
+use crate::sync::{Clock, time_until};
 
 /// The sending end of a queue, on any backend. Programs use [`wakeproof::Sender`](crate::Sender).
 ///
@@ -79,6 +80,25 @@ impl<T, B: Backend> Sender<T, B> {
     #[inline]
     pub fn send_timeout(&self, item: T, timeout: Duration) -> Result<(), SendTimeoutError<T>> {
         self.channel.send(item, Deadline::after(timeout))
+    }
+
+    /// [`send`](Self::send) that waits no longer than until `deadline`. One in the past tries once.
+    ///
+    /// # Errors
+    /// Hands the item back if the deadline passes or the queue is closed.
+    ///
+    /// ```
+    /// let (tx, _rx) = wakeproof::bounded(1);
+    /// let deadline = std::time::Instant::now();
+    /// assert_eq!(tx.send_deadline(1, deadline), Ok(()));
+    /// assert_eq!(tx.send_deadline(2, deadline), Err(wakeproof::SendTimeoutError::Timeout(2)));
+    /// ```
+    #[inline]
+    pub fn send_deadline(&self, item: T, deadline: B::Instant) -> Result<(), SendTimeoutError<T>>
+    where
+        B: Clock,
+    {
+        self.send_timeout(item, time_until::<B>(deadline))
     }
 
     /// Sends all of `items` in order, waiting for room as needed. Other senders may interleave.

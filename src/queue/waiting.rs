@@ -1,6 +1,7 @@
 //! A call that waits on a queue by a waker: a future, or one arm of a `select!`.
 
 use std::task::{Poll, Waker};
+use std::time::Duration;
 
 use super::channel::Channel;
 use super::store::Hand;
@@ -13,7 +14,18 @@ use crate::kernel::{Backend, Call, Deadline, Outcome, Waiter};
 /// takes no fast path.
 pub(super) struct Waiting(Waiter<u64>);
 
+/// How a receive went. Nothing wakes it when the queue's timer is due: its owner sees to that.
+pub(super) enum Receipt<T> {
+    Ready(Result<T, RecvError>),
+    Pending { timer_due_in: Option<Duration> },
+}
+
 impl Waiting {
+    #[inline]
+    pub(super) fn of_thread() -> Self {
+        Waiting(Waiter::default())
+    }
+
     #[inline]
     pub(super) fn of_future() -> Self {
         Waiting(Waiter {
@@ -23,7 +35,7 @@ impl Waiting {
     }
 
     #[inline]
-    pub(super) fn is_counted(&self) -> bool {
+    fn is_counted(&self) -> bool {
         self.0.role.is_some()
     }
 
@@ -53,17 +65,27 @@ impl Waiting {
         &mut self,
         channel: &Channel<T, B>,
         waker: &Waker,
-    ) -> Poll<Result<T, RecvError>> {
+    ) -> Receipt<T> {
         if !self.is_counted() {
             let pop = |outlet: &mut _, _: &mut _| buffer::pop(outlet);
             if let Some(item) = channel.monitor.enter().take_fast(1, pop) {
-                return Poll::Ready(Ok(item));
+                return Receipt::Ready(Ok(item));
             }
         }
         let mut hand = None;
         match self.round(channel, Call::Receive(1), &mut hand, Some(waker)) {
-            Outcome::Wait(_) => Poll::Pending,
-            _ => Poll::Ready(hand.ok_or(RecvError)),
+            Outcome::Wait(_) => self.ask_timer(channel),
+            _ => Receipt::Ready(hand.ok_or(RecvError)),
+        }
+    }
+
+    fn ask_timer<T, B: Backend>(&mut self, channel: &Channel<T, B>) -> Receipt<T> {
+        match channel.timer().map_or(Err(None), |timer| timer.take()) {
+            Ok(item) => {
+                self.leave(channel, &mut None);
+                Receipt::Ready(Ok(item))
+            }
+            Err(timer_due_in) => Receipt::Pending { timer_due_in },
         }
     }
 

@@ -72,7 +72,7 @@ impl Execution {
     }
 
     /// Has the policy pick one of `0..options` for `thread`.
-    pub(super) fn ask(&mut self, thread: ThreadIndex, question: Question, options: usize) -> usize {
+    pub(crate) fn ask(&mut self, thread: ThreadIndex, question: Question, options: usize) -> usize {
         let turn = self.take_turn(thread, question);
         let answer = self.consult(|policy, _| policy.answer(turn, options));
         self.record(turn, answer, 0);

@@ -22,7 +22,7 @@ pub(crate) enum Question {
     Timer,
     /// Is it later than its deadline when this thread next reads the clock?
     Late,
-    /// Which waiter does this `notify_one` wake? By default the longest.
+    /// Which waiter does this `notify_one` wake? By default the longest. `adapter::pick` asks it too.
     Waiter,
     /// Does this `compare_exchange_weak` fail spuriously?
     Weak,

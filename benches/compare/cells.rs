@@ -35,6 +35,8 @@ pub enum Group {
     BatchCalls,
     TryTimed,
     Handoff,
+    Async,
+    Select,
     SmallPool,
     OneThread,
     IdleSize,
@@ -148,6 +150,10 @@ impl Cell {
                 QueueWork::BatchCalls => "batch-calls",
                 QueueWork::PingPong => "ping-pong",
                 QueueWork::Burst => "queue-burst",
+                QueueWork::Async => "async",
+                QueueWork::AsyncOneThread => "one-thread",
+                QueueWork::SelectMerge => "merge",
+                QueueWork::SelectStop => "stop",
             },
             Workload::OneThread(call) => match call {
                 Call::Make => "make",
@@ -308,6 +314,10 @@ pub fn standard() -> Vec<Cell> {
         s(1, 1, 0), s(3, 5, 0), s(1, 1, 1), s(3, 5, 1), s(8, 1, 1), s(16, 16, 1), s(1, 1, 2), s(3, 5, 2), s(1, 1, 4), s(3, 5, 4),
     ]);
     add(Group::Handoff, Queue(QueueWork::PingPong), &[s(1, 1, 0), s(1, 1, 1)]);
+    add(Group::Async, Queue(QueueWork::Async), &[s(1, 1, 1024), usual, s(8, 1, 100), s(1, 1, 1), s(3, 5, 0)]);
+    add(Group::Async, Queue(QueueWork::AsyncOneThread), &[s(1, 1, 1024), usual, s(1, 1, 1)]);
+    add(Group::Select, Queue(QueueWork::SelectMerge), &[s(2, 1, 1024), s(4, 4, 100), s(2, 1, 1), s(2, 1, 0)]);
+    add(Group::Select, Queue(QueueWork::SelectStop), &[s(1, 1, 1024), usual, s(1, 1, 0)]);
     add(Group::SmallPool, EXECUTE, &[s(3, 5, 0), s(1, 2, 1), s(3, 5, 1), s(3, 5, 16)]);
     let (lone, endless) = (s(1, 1, 100), s(1, 1, UNBOUNDED));
     add(Group::OneThread, OneThread(Call::Make), &[s(1, 1, 1), lone, endless]);

@@ -275,6 +275,8 @@ fn description(group: Group) -> String {
         Group::BatchCalls => "The same calls, against kanal's `drain_into` and flume's `drain`, which take all that is queued. Those do not wait, so a `recv` comes before each. No peer has a call that sends many items.".into(),
         Group::TryTimed => "`try` yields after each refusal. `timed` never reaches its timeout.".into(),
         Group::Handoff => "Queues so small that a sender can put only a few items, or none, before a receiver must run. `ping-pong` is timed for each round trip.".into(),
+        Group::Async => "Each sender and receiver is a tokio task, on a thread for each core or, in `one-thread`, all on one. tokio is its `mpsc`, where there is one receiver.".into(),
+        Group::Select => "Each receiver calls `select!` on two queues. In `merge` both have senders, and in `stop` one stays empty.".into(),
         Group::SmallPool => "Pools with little or no queue, against hand-made pools on bounded channels.".into(),
         Group::OneThread => "One thread repeats a call, with nobody else about. `make` makes a queue, passes one item and drops it. `send-recv` sends an item and receives it. `poll-empty` is `try_recv` on an empty queue, and `try-full` is `try_send` on a full one. Each `clone` row clones and drops; for rayon it is an `Arc` of the pool, and for tokio a `Handle`.".into(),
         Group::IdleSize => format!("Resident memory for each of {IDLE_QUEUES} queues that have passed one item and are empty, with their two ends."),

@@ -53,11 +53,11 @@ pub trait CountedChannel<T: Item>: Channel<T> {
     fn len(sender: &Self::Sender) -> usize;
 }
 
-fn cloned<End: Clone>(end: End, count: usize) -> Vec<End> {
+pub fn cloned<End: Clone>(end: End, count: usize) -> Vec<End> {
     vec![end; count]
 }
 
-fn only<End>(end: End, count: usize) -> Vec<End> {
+pub fn only<End>(end: End, count: usize) -> Vec<End> {
     assert_eq!(count, 1, "this end cannot be shared");
     vec![end]
 }

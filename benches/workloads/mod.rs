@@ -2,6 +2,7 @@
 //! all of its work was done. The `compare` and `calls` targets both run these.
 
 mod channels;
+mod futures;
 pub mod meter;
 mod one_thread;
 mod patterns;
@@ -9,6 +10,7 @@ pub mod pool;
 pub mod pools;
 mod program;
 mod queue;
+mod select;
 pub mod task;
 #[allow(dead_code, reason = "the scenarios use the rest")]
 #[path = "../../loom-tests/src/textbook.rs"]
@@ -129,6 +131,14 @@ pub enum QueueWork {
     Trickle(Duration),
     /// Everything is sent before anything is received.
     Burst,
+    /// `send_async` and `recv_async`, between tasks on tokio's runtime with a thread for each core.
+    Async,
+    /// The same on its runtime with one thread.
+    AsyncOneThread,
+    /// `select!` on two queues, each with half of the senders.
+    SelectMerge,
+    /// `select!` on one queue, and on a stop signal that stays silent.
+    SelectStop,
 }
 
 /// A call that one thread repeats with nobody else about.
@@ -216,6 +226,12 @@ impl Workload {
     /// `None` if the contender has no such call, or cannot take this shape.
     pub fn runner(self, contender: Contender, shape: &Shape) -> Option<Runner> {
         match self {
+            Workload::Queue(QueueWork::Async | QueueWork::AsyncOneThread) => {
+                futures::runner(contender, shape)
+            }
+            Workload::Queue(QueueWork::SelectMerge | QueueWork::SelectStop) => {
+                select::runner(contender, shape)
+            }
             Workload::Queue(work) => queue::runner(work, contender, shape),
             Workload::OneThread(call) => one_thread::runner(call, contender, shape),
             Workload::Pattern(pattern) => patterns::runner(pattern, contender, shape),

@@ -14,7 +14,9 @@ mod queue {
     mod calls;
     mod corners;
     mod drop_in;
+    mod futures;
     mod histories;
+    mod select;
     mod sequential;
 }
 

@@ -137,3 +137,19 @@ fn a_deadlock_inside_the_kernel_names_the_callers_lines() {
     assert!(waits_at("wakeproof-0", BODY + 2), "{report}");
     assert!(waits_at("main", BODY + 4), "{report}");
 }
+
+#[test]
+fn every_choice_of_a_select_is_tried() {
+    for fatal in 0..3 {
+        let failure = wakeproof::model::Checker::new().run(move || {
+            let (_, closed) = wakeproof::model::bounded::<()>(0);
+            let chosen = wakeproof::model::select! {
+                recv(closed) -> _ => 0,
+                recv(closed) -> _ => 1,
+                recv(closed) -> _ => 2,
+            };
+            assert_ne!(chosen, fatal);
+        });
+        assert!(failure.is_err(), "arm {fatal} was never chosen");
+    }
+}

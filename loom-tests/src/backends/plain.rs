@@ -86,6 +86,14 @@ macro_rules! plain_backend {
                 LOCAL.with(f)
             }
         }
+
+        impl wakeproof::sync::Clock for $name {
+            type Instant = Duration;
+
+            fn instant() -> Duration {
+                Self::now()
+            }
+        }
     };
 }
 

@@ -10,6 +10,9 @@ mod pool_mixed;
 mod pool_shutdown;
 mod pool_threads;
 mod queue_delivery;
+mod queue_ends;
+mod queue_futures;
+mod queue_select;
 mod queue_timeouts;
 mod queue_wakeups;
 mod timers;
@@ -26,6 +29,9 @@ pub fn all() -> Vec<Scenario> {
         pool_shutdown::all(),
         pool_threads::all(),
         queue_delivery::all(),
+        queue_ends::all(),
+        queue_futures::all(),
+        queue_select::all(),
         queue_timeouts::all(),
         queue_wakeups::all(),
         timers::all(),

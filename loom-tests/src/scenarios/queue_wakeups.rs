@@ -8,32 +8,47 @@ use wakeproof::generic::bounded;
 use wakeproof::{Backend, RecvError, SendError, TrySendError};
 
 use crate::scenario::{Scenario, scenarios};
-use crate::support::{End, Put, Queue, Take, assert_each_once, spawn};
+use crate::support::{End, Put, Queue, Take, assert_each_once, block_on, spawn};
 
-const PUTS: [Put; 4] = [Put::Send, Put::Batch, Put::Try, Put::Force];
+const PUTS: [Put; 5] = [Put::Send, Put::Batch, Put::Try, Put::Force, Put::Async];
 const BLOCKING_PUTS: [Put; 2] = [Put::Send, Put::Batch];
-const TAKES: [Take; 3] = [Take::Recv, Take::Batch, Take::Try];
+const WAITING_PUTS: [Put; 3] = [Put::Send, Put::Batch, Put::Async];
+const TAKES: [Take; 5] = [
+    Take::Recv,
+    Take::Batch,
+    Take::Try,
+    Take::Async,
+    Take::Select,
+];
+const WAITING_TAKES: [Take; 4] = [Take::Recv, Take::Batch, Take::Async, Take::Select];
+const WAKER_TAKES: [Take; 2] = [Take::Async, Take::Select];
 const BLOCKING_TAKES: [Take; 2] = [Take::Recv, Take::Batch];
 const ENDS: [End; 2] = [End::Close, End::DropLast];
 
 pub fn all() -> Vec<Scenario> {
     scenarios! {
-        ReceiversWoken: small a_put_wakes_a_receiver(capacity in 0..=2, put in PUTS, take in BLOCKING_TAKES);
+        ReceiversWoken: small a_put_wakes_a_receiver(capacity in 0..=2, put in PUTS, take in WAITING_TAKES);
+        ReceiversWoken: patient a_put_wakes_a_receiver(capacity in 0..=1, put in [Put::Send], take in [Take::Select]);
+        ReceiversWoken: small closing_wakes_a_receiver(capacity in 0..=2, end in ENDS, take in WAKER_TAKES);
         ReceiversWoken: small two_items_wake_two_receivers(capacity in 0..=2, put in BLOCKING_PUTS);
         ReceiversWoken: patient two_items_wake_two_receivers(capacity in 0..=2, put in [Put::Send]);
         ReceiversWoken: small closing_wakes_every_receiver(capacity in 0..=2, end in ENDS);
         ReceiversWoken: patient closing_wakes_every_receiver(capacity in [1], end in [End::Close]);
 
-        SendersWoken: small a_take_wakes_a_sender(capacity in 1..=2, put in BLOCKING_PUTS, take in TAKES);
+        SendersWoken: small a_take_wakes_a_sender(capacity in 1..=2, put in WAITING_PUTS, take in TAKES);
+        SendersWoken: small closing_returns_a_futures_item(capacity in 1..=2, end in ENDS);
+        SendersWoken: small raising_the_capacity_wakes_a_future(capacity in 1..=2);
         SendersWoken: small two_takes_wake_two_senders(capacity in 1..=2, take in BLOCKING_TAKES);
         SendersWoken: patient two_takes_wake_two_senders(capacity in 1..=2, take in [Take::Recv]);
-        SendersWoken: small a_fast_take_wakes_a_sender(take in BLOCKING_TAKES);
-        SendersWoken: patient a_fast_take_wakes_a_sender(take in [Take::Recv]);
+        SendersWoken: small a_fast_take_wakes_a_sender(put in [Put::Send, Put::Async], take in BLOCKING_TAKES);
+        SendersWoken: patient a_fast_take_wakes_a_sender(put in [Put::Send], take in [Take::Recv]);
         SendersWoken: small closing_returns_every_senders_item(capacity in 1..=2, end in ENDS);
         SendersWoken: small raising_the_capacity_wakes_every_sender(capacity in 1..=2);
-        SendersWoken: small a_sender_outlasts_the_change_to_a_rendezvous();
+        SendersWoken: small a_sender_outlasts_the_change_to_a_rendezvous(put in [Put::Send, Put::Async]);
 
-        OfferersWoken: small a_take_wakes_a_sender(capacity in [0], put in BLOCKING_PUTS, take in TAKES);
+        OfferersWoken: small a_take_wakes_a_sender(capacity in [0], put in WAITING_PUTS, take in TAKES);
+        OfferersWoken: small closing_returns_a_futures_item(capacity in [0], end in ENDS);
+        OfferersWoken: small raising_the_capacity_wakes_a_future(capacity in [0]);
         OfferersWoken: small two_takes_wake_two_senders(capacity in [0], take in BLOCKING_TAKES);
         OfferersWoken: patient two_takes_wake_two_senders(capacity in [0], take in [Take::Recv]);
         OfferersWoken: small closing_returns_every_senders_item(capacity in [0], end in ENDS);
@@ -75,6 +90,16 @@ fn closing_wakes_every_receiver<B: Backend>(capacity: usize, end: End) {
     assert_eq!(batch.join(), Err(RecvError));
 }
 
+fn closing_wakes_a_receiver<B: Backend>(capacity: usize, end: End, take: Take) {
+    let (sender, receiver) = bounded::<usize, B>(capacity);
+    let receiver = spawn::<B, _>("receiver", move || (take.one(&receiver), receiver));
+    match end {
+        End::Close => assert!(sender.close()),
+        End::DropLast => drop(sender),
+    }
+    assert_eq!(receiver.join().0, Err(RecvError));
+}
+
 fn a_take_wakes_a_sender<B: Backend>(capacity: usize, put: Put, take: Take) {
     let queue = Queue::<B>::full(capacity);
     let sender = queue.spawn("sender", move |q| q.put(put, capacity..capacity + 1));
@@ -93,10 +118,10 @@ fn two_takes_wake_two_senders<B: Backend>(capacity: usize, take: Take) {
 }
 
 /// The first take leaves item 1 in the receivers' buffer, where a take needs only the outlet lock.
-fn a_fast_take_wakes_a_sender<B: Backend>(take: Take) {
+fn a_fast_take_wakes_a_sender<B: Backend>(put: Put, take: Take) {
     let queue = Queue::<B>::full(2);
     assert_eq!(queue.take(take, 1), [0]);
-    let sender = queue.spawn("sender", |queue| queue.put(Put::Send, 2..4));
+    let sender = queue.spawn("sender", move |queue| queue.put(put, 2..4));
     assert_eq!(queue.take(take, 1), [1]);
     sender.join();
     assert_eq!(queue.rest(), [2, 3]);
@@ -120,6 +145,29 @@ fn closing_returns_every_senders_item<B: Backend>(capacity: usize, end: End) {
     assert_eq!(batch.join(), (Err(SendError(())), vec![8, 9]));
 }
 
+fn closing_returns_a_futures_item<B: Backend>(capacity: usize, end: End) {
+    let (sender, receiver) = bounded::<usize, B>(capacity);
+    (0..capacity).for_each(|item| sender.send(item).unwrap());
+    let sender = spawn::<B, _>("send_async", move || {
+        (block_on::<B, _>(sender.send_async(7)), sender)
+    });
+    match end {
+        End::Close => assert!(receiver.close()),
+        End::DropLast => drop(receiver),
+    }
+    assert_eq!(sender.join().0, Err(SendError(7)));
+}
+
+fn raising_the_capacity_wakes_a_future<B: Backend>(capacity: usize) {
+    let queue = Queue::<B>::full(capacity);
+    let sender = queue.spawn("send_async", move |q| {
+        q.put(Put::Async, capacity..capacity + 1)
+    });
+    queue.receiver.set_capacity(capacity + 1);
+    sender.join();
+    assert_each_once([queue.rest()], capacity + 1);
+}
+
 fn raising_the_capacity_wakes_every_sender<B: Backend>(capacity: usize) {
     let queue = Queue::<B>::full(capacity);
     let senders = [(Put::Send, capacity), (Put::Batch, capacity + 1)]
@@ -130,9 +178,9 @@ fn raising_the_capacity_wakes_every_sender<B: Backend>(capacity: usize) {
 }
 
 /// At capacity 0 no room ever comes, so a sender that sleeps for room must be woken to offer.
-fn a_sender_outlasts_the_change_to_a_rendezvous<B: Backend>() {
+fn a_sender_outlasts_the_change_to_a_rendezvous<B: Backend>(put: Put) {
     let queue = Queue::<B>::full(1);
-    let sender = queue.spawn("sender", |queue| queue.put(Put::Send, 1..2));
+    let sender = queue.spawn("sender", move |queue| queue.put(put, 1..2));
     queue.receiver.set_capacity(0);
     assert_eq!(queue.take(Take::Recv, 2), [0, 1]);
     sender.join();

@@ -4,6 +4,7 @@
 //! point, and orders no threads that the code under test leaves unordered.
 
 mod desk;
+mod future;
 mod latch;
 mod ledger;
 mod log;
@@ -14,6 +15,7 @@ mod thread;
 use std::time::Duration;
 
 pub use desk::{Desk, Stop};
+pub use future::{block_on, pending};
 pub use latch::Latch;
 pub use ledger::Fate;
 pub use log::Log;

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use wakeproof::generic::{Receiver, Sender, bounded};
-use wakeproof::{Backend, TryRecvError, TrySendError};
+use wakeproof::generic::{Receiver, Sender, bounded, never};
+use wakeproof::{Backend, RecvError, TryRecvError, TrySendError, select_biased};
 
+use super::block_on;
 use super::thread::{Thread, spawn};
 
 /// Both ends. Threads share them and clone neither: a clone or a drop takes the queue's locks,
@@ -22,6 +23,7 @@ pub enum Put {
     Batch,
     Try,
     Force,
+    Async,
 }
 
 /// A way to receive. `Try` is followed by `recv` if it finds nothing.
@@ -30,6 +32,32 @@ pub enum Take {
     Recv,
     Batch,
     Try,
+    Async,
+    /// Beside an arm that is never ready.
+    Select,
+}
+
+impl Take {
+    /// Receives one item.
+    pub fn one<T, B: Backend>(self, receiver: &Receiver<T, B>) -> Result<T, RecvError> {
+        match self {
+            Take::Recv => receiver.recv(),
+            Take::Batch => {
+                let mut items = Vec::new();
+                assert_eq!(receiver.recv_many(&mut items, 1)?, 1);
+                Ok(items.remove(0))
+            }
+            Take::Try => receiver.try_recv().or_else(|error| match error {
+                TryRecvError::Empty => receiver.recv(),
+                TryRecvError::Disconnected => Err(RecvError),
+            }),
+            Take::Async => block_on::<B, _>(receiver.recv_async()),
+            Take::Select => select_biased! {
+                recv(receiver) -> item => item,
+                recv(never::<T, B>()) -> _ => panic!("`never` was ready"),
+            },
+        }
+    }
 }
 
 /// A way to close a queue from one of its ends.
@@ -73,6 +101,10 @@ impl<B: Backend> Queue<B> {
                 Err(TrySendError::Disconnected(_)) => panic!("the queue is open"),
             },
             Put::Force => self.sender.force_send(item).unwrap(),
+            Put::Async => {
+                block_on::<B, _>(self.sender.send_async(item)).unwrap();
+                None
+            }
         };
         if let Put::Batch = how {
             let mut items = Vec::from_iter(items);
@@ -88,16 +120,12 @@ impl<B: Backend> Queue<B> {
         let mut items = Vec::new();
         while items.len() < count {
             match how {
-                Take::Recv => items.push(self.receiver.recv().unwrap()),
                 Take::Batch => {
                     let limit = count - items.len();
                     let taken = self.receiver.recv_many(&mut items, limit).unwrap();
                     assert!((1..=limit).contains(&taken));
                 }
-                Take::Try => items.push(self.receiver.try_recv().unwrap_or_else(|error| {
-                    assert_eq!(error, TryRecvError::Empty);
-                    self.receiver.recv().unwrap()
-                })),
+                _ => items.push(how.one(&self.receiver).unwrap()),
             }
         }
         items

@@ -52,6 +52,7 @@ fn script(thread: u32, rng: &mut Rng) -> Vec<Call> {
     let allowed = calls.filter(|call| match call {
         Call::SendMany(_) | Call::SetCapacity(0) => false,
         Call::Send(_) | Call::Recv | Call::RecvMany(_) => thread != 0,
+        Call::SendAsync(_) | Call::RecvAsync | Call::Select => thread != 0,
         _ => true,
     });
     let close = (thread == 0).then_some(Call::Close);

@@ -2,21 +2,35 @@
 
 use crate::support::watchdog;
 use fastrand::Rng;
+use pollster::block_on;
 use std::collections::VecDeque;
-use std::time::Duration;
-use wakeproof::{Receiver, Sender, bounded};
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant};
+use wakeproof::{Receiver, RecvError, SendError, Sender, after, bounded, never, select};
 
 #[derive(Clone, Debug)]
 pub enum Call {
     Send(u32),
     TrySend(u32),
     SendTimeout(u32),
+    SendDeadline(u32),
+    SendAsync(u32),
+    /// A future that is polled once, and dropped.
+    PollSend(u32),
     ForceSend(u32),
     SendMany(Vec<u32>),
     Recv,
     TryRecv,
     RecvTimeout,
+    RecvDeadline,
     RecvMany(usize),
+    RecvManyTimeout(usize),
+    RecvAsync,
+    PollRecv,
+    Select,
+    SelectDefault,
+    SelectTimer,
     Len,
     IsFull,
     Capacity,
@@ -58,8 +72,11 @@ impl Model {
     pub fn apply(&mut self, call: &Call) -> Option<Reply> {
         let unless_waiting = |reply| (!matches!(reply, Reply::NotNow(_))).then_some(reply);
         Some(match *call {
-            Call::Send(item) => unless_waiting(self.put(&[item]))?,
-            Call::TrySend(item) | Call::SendTimeout(item) => self.put(&[item]),
+            Call::Send(item) | Call::SendAsync(item) => unless_waiting(self.put(&[item]))?,
+            Call::TrySend(item)
+            | Call::SendTimeout(item)
+            | Call::SendDeadline(item)
+            | Call::PollSend(item) => self.put(&[item]),
             Call::ForceSend(item) => match self.put(&[item]) {
                 Reply::NotNow(_) => {
                     self.items.push_back(item);
@@ -68,8 +85,14 @@ impl Model {
                 reply => reply,
             },
             Call::SendMany(ref items) => unless_waiting(self.put(items))?,
-            Call::Recv => unless_waiting(self.take(1))?,
-            Call::TryRecv | Call::RecvTimeout => self.take(1),
+            Call::Recv | Call::RecvAsync | Call::Select => unless_waiting(self.take(1))?,
+            Call::TryRecv
+            | Call::RecvTimeout
+            | Call::RecvDeadline
+            | Call::PollRecv
+            | Call::SelectDefault
+            | Call::SelectTimer => self.take(1),
+            Call::RecvManyTimeout(limit) => self.take(limit),
             Call::RecvMany(limit) => unless_waiting(self.take(limit))?,
             Call::Len => Reply::Number(Some(self.items.len())),
             Call::IsFull => Reply::Truth(self.items.len() >= self.capacity),
@@ -111,7 +134,7 @@ impl Call {
     /// Any call. The items that it sends are the next of `items`.
     pub fn random(rng: &mut Rng, items: &mut impl Iterator<Item = u32>) -> Self {
         let item = items.next().unwrap();
-        match rng.u32(..200) {
+        match rng.u32(..300) {
             0..25 => Call::Send(item),
             25..50 => Call::TrySend(item),
             50..60 => Call::SendTimeout(item),
@@ -126,6 +149,16 @@ impl Call {
             183..186 => Call::Capacity,
             186..189 => Call::IsClosed,
             189..199 => Call::SetCapacity(random_capacity(rng)),
+            199..209 => Call::SendDeadline(item),
+            209..229 => Call::SendAsync(item),
+            229..244 => Call::PollSend(item),
+            244..249 => Call::RecvDeadline,
+            249..254 => Call::RecvManyTimeout(rng.usize(..4)),
+            254..266 => Call::RecvAsync,
+            266..276 => Call::PollRecv,
+            276..286 => Call::Select,
+            286..293 => Call::SelectDefault,
+            293..299 => Call::SelectTimer,
             _ => Call::Close,
         }
     }
@@ -137,10 +170,20 @@ impl Call {
             false => Reply::NotNow(items),
         };
         let (done, got) = (|()| Reply::Done, |item| Reply::Items(vec![item]));
+        let sent =
+            |sent: Result<(), SendError<u32>>| sent.map_or_else(|e| refused(true, vec![e.0]), done);
+        let received =
+            |received: Result<u32, RecvError>| received.map_or(refused(true, vec![]), got);
+        let context = &mut Context::from_waker(Waker::noop());
         match *self {
-            Call::Send(item) => tx
-                .send(item)
-                .map_or_else(|e| refused(true, vec![e.0]), done),
+            Call::Send(item) => sent(tx.send(item)),
+            Call::SendAsync(item) => sent(block_on(tx.send_async(item))),
+            Call::PollSend(item) => match pin!(tx.send_async(item)).poll(context) {
+                Poll::Ready(result) => sent(result),
+                Poll::Pending => refused(false, vec![item]),
+            },
+            Call::SendDeadline(item) => (tx.send_deadline(item, Instant::now() + timeout))
+                .map_or_else(|e| refused(e.is_disconnected(), vec![e.into_inner()]), done),
             Call::TrySend(item) => (tx.try_send(item))
                 .map_or_else(|e| refused(e.is_disconnected(), vec![e.into_inner()]), done),
             Call::SendTimeout(item) => (tx.send_timeout(item, timeout))
@@ -155,7 +198,35 @@ impl Call {
                 assert_eq!(sent.is_ok(), items.is_empty());
                 sent.map_or(refused(true, items), done)
             }
-            Call::Recv => rx.recv().map_or(refused(true, vec![]), got),
+            Call::Recv => received(rx.recv()),
+            Call::RecvAsync => received(block_on(rx.recv_async())),
+            Call::PollRecv => match pin!(rx.recv_async()).poll(context) {
+                Poll::Ready(result) => received(result),
+                Poll::Pending => refused(false, vec![]),
+            },
+            Call::Select => select! {
+                recv(rx) -> result => received(result),
+                recv(rx) -> result => received(result),
+            },
+            Call::SelectDefault => select! {
+                recv(rx) -> result => received(result),
+                recv(never::<()>()) -> _ => unreachable!(),
+                default(timeout) => refused(false, vec![]),
+            },
+            // Biased, since a timer that is due may otherwise be chosen over an item.
+            Call::SelectTimer => wakeproof::select_biased! {
+                recv(rx) -> result => received(result),
+                recv(after(timeout)) -> _ => refused(false, vec![]),
+            },
+            Call::RecvDeadline => (rx.recv_deadline(Instant::now() + timeout))
+                .map_or_else(|e| refused(e.is_disconnected(), vec![]), got),
+            Call::RecvManyTimeout(limit) => {
+                let mut items = Vec::new();
+                match rx.recv_many_timeout(&mut items, limit, timeout) {
+                    Ok(_) => Reply::Items(items),
+                    Err(error) => refused(error.is_disconnected(), items),
+                }
+            }
             Call::TryRecv => {
                 (rx.try_recv()).map_or_else(|e| refused(e.is_disconnected(), vec![]), got)
             }

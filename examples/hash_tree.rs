@@ -1,5 +1,6 @@
 //! Prints the SHA-256 of every file under a directory, as `sha256sum` would. Each directory is a
-//! task that submits a task for each entry, through a queue far smaller than the tree.
+//! task that submits a task for each entry. They all borrow the progress bar and the findings,
+//! through a scope.
 //!
 //! ```text
 //! cargo run --release --example hash_tree -- src | sha256sum --check
@@ -10,11 +11,12 @@ use std::fs::{self, File, FileType};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Mutex;
 
 use clap::Parser;
 use indicatif::ProgressBar;
 use sha2::{Digest, Sha256};
-use wakeproof::{Client, Pool, Sender};
+use wakeproof::{Pool, Scope};
 
 /// Hashes every regular file under a directory. Symbolic links in it are not followed.
 #[derive(Parser)]
@@ -26,46 +28,46 @@ struct Options {
 /// A file's digest, or why a file or a directory could not be read.
 type Finding = (PathBuf, io::Result<String>);
 
-#[derive(Clone)]
-struct Walk {
-    pool: Client,
-    progress: ProgressBar,
-    findings: Sender<Finding>,
+struct Walk<'a> {
+    progress: &'a ProgressBar,
+    findings: Mutex<Vec<Finding>>,
 }
 
-impl Walk {
-    fn submit(&self, path: PathBuf, kind: FileType) {
+impl Walk<'_> {
+    fn submit<'scope>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        path: PathBuf,
+        kind: FileType,
+    ) {
         self.progress.inc_length(1);
-        let walk = self.clone();
-        // When the queue is full a worker runs its subtask itself, so the walk cannot deadlock. Only
-        // at 64 such runs deep is the task handed back, and then the stack can bear it all the same.
-        if let Err(refused) = self.pool.execute(move || walk.visit(path, kind)) {
-            refused.into_inner()();
-        }
+        // A subtask never waits for room, so the walk cannot deadlock.
+        let submitted = scope.execute(move || self.visit(scope, path, kind));
+        submitted.expect("the pool outlives the scope");
     }
 
-    fn visit(self, path: PathBuf, kind: FileType) {
+    fn visit<'scope>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        path: PathBuf,
+        kind: FileType,
+    ) {
+        let submit_entries = || {
+            for entry in fs::read_dir(&path)? {
+                let entry = entry?;
+                self.submit(scope, entry.path(), entry.file_type()?);
+            }
+            Ok(())
+        };
         let finding = if kind.is_dir() {
-            self.submit_entries(&path).err().map(Err)
+            submit_entries().err().map(Err)
         } else {
             kind.is_file().then(|| hash(&path))
         };
         if let Some(finding) = finding {
-            (self.findings.send((path, finding))).expect("the receiver outlives the pool");
+            self.findings.lock().unwrap().push((path, finding));
         }
         self.progress.inc(1);
-    }
-
-    fn submit_entries(&self, directory: &Path) -> io::Result<()> {
-        // Listed first, so that subtasks that run in place do not pile up open directories.
-        let listing = fs::read_dir(directory)?.map(|entry| {
-            let entry = entry?;
-            Ok((entry.path(), entry.file_type()?))
-        });
-        for (path, kind) in listing.collect::<io::Result<Vec<_>>>()? {
-            self.submit(path, kind);
-        }
-        Ok(())
     }
 }
 
@@ -87,17 +89,11 @@ fn hash(path: &Path) -> io::Result<String> {
 /// The findings for everything under `root`, in path order.
 fn hash_tree(root: PathBuf, progress: &ProgressBar) -> Result<Vec<Finding>, Box<dyn Error>> {
     let metadata = fs::metadata(&root).map_err(|error| format!("{}: {error}", root.display()))?;
-    let (findings, collected) = wakeproof::unbounded();
-    let pool = Pool::builder().capacity(16).build()?;
-    let walk = Walk {
-        pool: pool.client(),
-        progress: progress.clone(),
-        findings,
-    };
-    walk.submit(root, metadata.file_type());
-    // A graceful end includes the tasks that accepted tasks submit.
-    pool.join()?;
-    let mut findings: Vec<_> = collected.try_iter().collect();
+    let (pool, findings) = (Pool::builder().build()?, Mutex::default());
+    let walk = Walk { progress, findings };
+    // The scope also waits for the tasks that its tasks submit.
+    pool.scope(|scope| walk.submit(scope, root, metadata.file_type()))?;
+    let mut findings = walk.findings.into_inner()?;
     findings.sort_by(|(a, _), (b, _)| a.cmp(b));
     Ok(findings)
 }

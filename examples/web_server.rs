@@ -1,5 +1,6 @@
-//! A web server whose requests are executed by a pool. It awaits each handle, answers 503 when the
-//! pool is full, and on Ctrl-C finishes every request that it has accepted.
+//! A web server whose requests are executed by a pool. A request awaits room and then its handle,
+//! and its task is cancelled if the client goes away. On Ctrl-C the server finishes every request
+//! that the pool has accepted, and answers 503 to those that still wait for room.
 //!
 //! ```text
 //! cargo run --example web_server
@@ -16,7 +17,7 @@ use axum::http::StatusCode;
 use axum::routing::get;
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
-use wakeproof::{Client, Pool};
+use wakeproof::{Client, Pool, cancel_requested};
 
 /// Counts primes over HTTP, on loopback.
 #[derive(Parser)]
@@ -34,17 +35,19 @@ struct Options {
 
 fn count_primes(below: u32) -> usize {
     let is_prime = |n: &u32| (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor));
-    (2..below).filter(is_prime).count()
+    // Once the client has gone, nobody reads the answer.
+    let wanted = (2..below).take_while(|_| !cancel_requested());
+    wanted.filter(is_prime).count()
 }
 
 async fn respond(
     pool: Client,
     work: impl FnOnce() -> usize + Send + 'static,
 ) -> (StatusCode, String) {
-    // `try_submit`, because waiting for room would stall every connection on this thread.
-    match pool.try_submit(work) {
+    // If the connection closes, the server drops this future, at either `await`.
+    match pool.submit_async(work).await {
         Err(refused) => (StatusCode::SERVICE_UNAVAILABLE, format!("{refused}\n")),
-        Ok(handle) => match handle.await {
+        Ok(handle) => match handle.cancel_on_drop().await {
             Ok(answer) => (StatusCode::OK, format!("{answer}\n")),
             Err(failure) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{failure}\n")),
         },
@@ -85,7 +88,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     serve(listener, pool.client(), count_primes)?;
     pool.join()?;
     let stats = pool.stats();
-    println!("{} answered, {} refused", stats.completed, stats.rejected);
+    println!("{} run, {} cancelled", stats.completed, stats.cancelled);
     Ok(())
 }
 
@@ -95,7 +98,7 @@ mod support;
 
 #[cfg(test)]
 mod tests {
-    use super::support::{Gate, eventually, watchdog};
+    use super::support::{Gate, await_cancel_request, eventually, watchdog};
     use super::*;
     use nix::sys::signal::{Signal, raise};
     use std::io::Write;
@@ -107,6 +110,9 @@ mod tests {
     /// The real work, except that the test decides when large requests end.
     fn held_work(below: u32) -> usize {
         assert!(below != 13, "unlucky");
+        if below == 999 {
+            await_cancel_request();
+        }
         if below >= 1000 {
             SLOW.pass();
         }
@@ -121,7 +127,7 @@ mod tests {
     }
 
     #[test]
-    fn it_answers_refuses_when_full_and_drains_on_ctrl_c() {
+    fn it_waits_for_room_cancels_for_a_lost_client_and_drains_on_ctrl_c() {
         watchdog(|| {
             let pool = Pool::builder().threads(1, 2).capacity(3).build().unwrap();
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
@@ -138,16 +144,34 @@ mod tests {
             assert!(answer(ask("many")).starts_with("400 "));
             pool.wait_idle().unwrap();
 
-            let accepted = ["1000"; 5].map(ask);
+            let endless = ask("999");
+            eventually("it starts", || pool.stats().active == 1);
+            drop(endless);
+            pool.wait_idle().unwrap();
+            assert_eq!(pool.stats().panicked, 1, "it was never asked to stop");
+
+            let mut accepted = Vec::from(["1000"; 4].map(ask));
             SLOW.await_arrivals(2);
+            eventually("two are queued", || pool.stats().queued == 2);
+            let impatient = ask("1000");
             eventually("the queue fills", || pool.stats().queued == 3);
-            assert_eq!(answer(ask("100")), "503 task rejected: the pool is full");
+            accepted.push(ask("1000"));
+            eventually("one waits for room", || pool.stats().blocked == 1);
+            drop(impatient);
+            eventually("it gets that place", || pool.stats().blocked == 0);
+            assert_eq!((pool.stats().cancelled, pool.stats().queued), (1, 3));
+            let late = ask("100");
+            eventually("another waits", || pool.stats().blocked == 1);
 
             raise(Signal::SIGINT).unwrap();
             eventually("it sees Ctrl-C", || pool.is_shutdown());
+            assert_eq!(answer(late), "503 task rejected: the pool is shut down");
             assert!(!server.is_finished());
             SLOW.open();
-            assert_eq!(accepted.map(answer), ["200 168"; 5]);
+            assert_eq!(
+                Vec::from_iter(accepted.into_iter().map(answer)),
+                ["200 168"; 5]
+            );
             server.join().unwrap().unwrap();
         });
     }

@@ -26,8 +26,8 @@
 //! - Blocked threads are served in no promised order.
 //! - A capacity of `usize::MAX` means unbounded. Capacity is not allocated up front.
 //! - Whatever is refused comes back in the error. A refused member of a task set is cancelled.
-//! - A panic in a task never ends a worker or reaches the submitter. A panic in a hook, in a waker, or
-//!   in the `Drop` of something that the pool drops, is caught and ignored.
+//! - A panic in a task never ends a worker or reaches the submitter. A panic in a hook goes to `on_panic`.
+//!   One there, in a waker, or in the `Drop` of something that the pool drops, is caught and ignored.
 //!
 //! # Features
 //!
@@ -68,12 +68,12 @@ use std::time::Duration;
 pub use job::{Job, Request};
 pub use kernel::Growth;
 pub use panic::Panic;
-pub use pool::{BuildError, OnFull, Reason, Rejected, Stats, WaitError};
+pub use pool::{BuildError, OnFull, Reason, Rejected, Stats, TaskTimes, WaitError};
 pub use queue::{
     RecvError, RecvTimeoutError, SendError, SendTimeoutError, TryRecvError, TrySendError,
 };
 pub use sync::{Backend, Std};
-pub use task::{JoinError, Status};
+pub use task::{JoinError, Repeat, Status};
 
 /// The types that hold locks, on any [`Backend`]. The crate root has their [`Std`] forms.
 ///
@@ -92,7 +92,7 @@ pub mod generic {
     pub use crate::queue::RecvStream;
     pub use crate::queue::{IntoIter, Iter, Receiver, Sender, TryIter, bounded, unbounded};
     pub use crate::queue::{RecvFuture, SendFuture, after, at, never, tick};
-    pub use crate::task::Handle;
+    pub use crate::task::{Handle, Scope, TaskSet};
 }
 
 /// The pure parts of handles and timers, for the proofs to search. Not a stable interface.
@@ -125,6 +125,8 @@ mod manual {
     struct FromJava;
     #[doc = include_str!("../docs/from-threadpool.md")]
     struct FromThreadpool;
+    #[doc = include_str!("../docs/pool.md")]
+    struct Pool;
     #[doc = include_str!("../docs/queue.md")]
     struct Queue;
 }
@@ -156,6 +158,10 @@ pub type Builder<R = Job> = generic::Builder<R, Std>;
 pub type Task<'a, R = Job> = generic::Task<'a, R, Std>;
 /// The result of a task. Its calls are on [`generic::Handle`].
 pub type Handle<T> = generic::Handle<T, Std>;
+/// Submits tasks that borrow. Its calls are on [`generic::Scope`].
+pub type Scope<'scope, 'env> = generic::Scope<'scope, 'env, Std>;
+/// Tasks that are joined in the order that they end. Its calls are on [`generic::TaskSet`].
+pub type TaskSet<T> = generic::TaskSet<T, Std>;
 
 /// Makes a queue that holds at most `capacity` items. Each item is received once, oldest first.
 ///

@@ -34,7 +34,7 @@ struct Caught {
 
 impl Panic {
     #[cold]
-    fn new(payload: Payload) -> Self {
+    pub(crate) fn new(payload: Payload) -> Self {
         let message = match payload.downcast_ref::<&'static str>() {
             Some(&text) => Some(text.into()),
             None => payload.downcast_ref::<String>().cloned().map(Cow::from),

@@ -6,8 +6,8 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use crate::workloads::{
-    Call, Contender, Pattern, PoolWork, QueueWork, SHORT_BURST, SMALL_CAPACITY, Sample, Shape,
-    UNBOUNDED, Workload,
+    Call, Contender, Pattern, PoolWork, QueueWork, SHORT_BURST, SMALL_CAPACITY, Sample, ScopeWork,
+    Shape, UNBOUNDED, Workload,
 };
 
 /// Items in a burst.
@@ -54,6 +54,7 @@ pub enum Group {
     Memory,
     Recursive,
     Sets,
+    Scope,
     Start,
 }
 
@@ -172,6 +173,9 @@ impl Cell {
                 Pattern::Pipeline => "pipeline",
                 Pattern::LargeItems | Pattern::ShortBursts | Pattern::Waiters => "queue",
             },
+            Workload::Scope(ScopeWork::Flat) => "scope",
+            Workload::Scope(ScopeWork::Small) => "small-scopes",
+            Workload::Scope(ScopeWork::Tree) => "scope-tree",
             Workload::Program => "program",
             Workload::Pool(work) => match work {
                 PoolWork::Execute | PoolWork::Trickle(_) | PoolWork::ShortBursts => "execute",
@@ -352,6 +356,9 @@ pub fn standard() -> Vec<Cell> {
     add(Group::Recursive, Pool(PoolWork::ForkJoin), &[empty, short]);
     add(Group::Sets, Pool(PoolWork::Map), &[empty, short]);
     add(Group::Sets, Pool(PoolWork::InvokeAll), &[empty, short]);
+    for work in [ScopeWork::Flat, ScopeWork::Small, ScopeWork::Tree] {
+        add(Group::Scope, Workload::Scope(work), &[empty, short]);
+    }
     add(Group::Start, Pool(PoolWork::StartStop), &[s(1, 4, 1024)]);
     cells
 }

@@ -10,6 +10,7 @@ pub mod pool;
 pub mod pools;
 mod program;
 mod queue;
+mod scope;
 mod select;
 pub mod task;
 #[allow(dead_code, reason = "the scenarios use the rest")]
@@ -23,6 +24,7 @@ use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
 pub use meter::Sample;
+pub use scope::ScopeWork;
 
 /// The capacity that stands for no bound.
 pub const UNBOUNDED: usize = usize::MAX;
@@ -214,6 +216,7 @@ pub enum Workload {
     Queue(QueueWork),
     OneThread(Call),
     Pattern(Pattern),
+    Scope(ScopeWork),
     /// Read a file, hash its chunks, and write the digests in order.
     Program,
     Pool(PoolWork),
@@ -235,6 +238,7 @@ impl Workload {
             Workload::Queue(work) => queue::runner(work, contender, shape),
             Workload::OneThread(call) => one_thread::runner(call, contender, shape),
             Workload::Pattern(pattern) => patterns::runner(pattern, contender, shape),
+            Workload::Scope(_) => scope::runner(contender),
             Workload::Program => program::runner(contender),
             Workload::Pool(work) => pool::runner(work, contender, shape),
         }

@@ -124,7 +124,7 @@ pub fn without_results(shape: &Shape, items: u64, client: &(dyn Fn(Range<u64>) +
 }
 
 /// Times clients that collect one [`task::answer`] for each number.
-fn with_results(
+pub fn with_results(
     shape: &Shape,
     items: u64,
     client: &(dyn Fn(Range<u64>) -> Tally + Sync),

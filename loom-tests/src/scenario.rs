@@ -15,7 +15,7 @@ pub(crate) mod claims {
     pub enum Unproved {
         /// A handle's waiters and wakers hear that it has resolved.
         HandleWoken,
-        /// The timer thread hears of an earlier deadline, of room and of shutdown.
+        /// The timer thread hears of an earlier deadline and of shutdown, and `drain` of the last timer.
         TimerWoken,
         /// Each submission runs once, or is handed back, or is dropped by a policy or a cancel.
         OneFate,

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -77,8 +77,11 @@ fn accepted<T, F>(entry: &Entry, submitted: Result<T, Rejected<F>>) -> Option<T>
 impl Caller {
     pub fn call(&mut self) {
         match self.rng.u8(..100) {
-            0..45 => self.execute(),
-            45..80 => self.submit(),
+            0..38 => self.execute(),
+            38..42 => self.execute_async(),
+            42..45 => self.use_a_scope(),
+            45..77 => self.submit(),
+            77..80 => self.use_a_task_set(),
             80..86 => self.use_a_set(),
             86..92 => self.schedule(),
             92..94 => self.schedule_every(),
@@ -122,6 +125,65 @@ impl Caller {
     fn execute(&mut self) {
         let ((entry, task), round) = (self.task(Promise::Accepted), self.round.clone());
         accepted(&entry, self.options(&round.pool).execute(task));
+    }
+
+    /// Waits to the end, or gives up after one poll.
+    fn execute_async(&mut self) {
+        let ((entry, task), round) = (self.task(Promise::Accepted), self.round.clone());
+        let mut future = Box::pin(round.pool.execute_async(task));
+        let polled = match self.rng.bool() {
+            true => Poll::Ready(pollster::block_on(future.as_mut())),
+            false => future
+                .as_mut()
+                .poll(&mut Context::from_waker(Waker::noop())),
+        };
+        match polled {
+            Poll::Ready(executed) => _ = accepted(&entry, executed),
+            Poll::Pending => entry.promise(Promise::HandedBack),
+        }
+        defuse(future);
+    }
+
+    /// A scope that reports no failure has run every task that it accepted.
+    fn use_a_scope(&mut self) {
+        let (round, mut entries) = (self.round.clone(), Vec::new());
+        let scoped = round.pool.scope(|scope| {
+            for _ in 0..self.rng.usize(..5) {
+                let (entry, task) = self.task(Promise::Optional);
+                let submitted = match self.rng.bool() {
+                    true => scope.execute(task),
+                    false => scope.submit(task).map(drop),
+                };
+                entries.extend(accepted(&entry, submitted).map(|()| entry));
+            }
+        });
+        for entry in entries {
+            assert!(entry.has_ended(), "a task outlived its scope");
+            assert!(entry.has_run() || scoped.is_err(), "a scope lost a task");
+        }
+    }
+
+    /// Some members are joined, and the drop of the set cancels the rest.
+    fn use_a_task_set(&mut self) {
+        let mut set = self.round.pool.task_set();
+        for _ in 0..self.rng.usize(..6) {
+            let (entry, task) = self.task(Promise::Optional);
+            let own = entry.clone();
+            accepted(&entry, set.submit(move || (task(), own).1));
+        }
+        for _ in 0..self.rng.usize(..6) {
+            let joined = match self.rng.u8(..3) {
+                0 => set
+                    .join_next_timeout(random_wait(&mut self.rng))
+                    .unwrap_or(None),
+                // A worker that blocked on a future could not run the member.
+                1 if self.depth == 0 => pollster::block_on(set.join_next_async()),
+                _ => set.join_next(),
+            };
+            if let Some(Ok(entry)) = joined {
+                entry.promise(Promise::Ran);
+            }
+        }
     }
 
     fn submit(&mut self) {
@@ -184,12 +246,13 @@ impl Caller {
     /// A timer is cancelled by any shutdown, and by a lack of threads.
     fn schedule(&mut self) {
         let (entry, task) = self.task(Promise::Optional);
+        let pool = self.round.pool.clone();
         let delay = if self.rng.u8(..5) == 0 {
             HOUR
         } else {
             random_wait(&mut self.rng)
         };
-        if let Some(handle) = accepted(&entry, self.round.pool.schedule(delay, task)) {
+        if let Some(handle) = accepted(&entry, self.options(&pool).delay(delay).submit(task)) {
             self.meddle(entry, handle);
         }
     }

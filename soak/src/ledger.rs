@@ -69,6 +69,10 @@ impl Entry {
         *current = promise.max(*current);
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.alive.strong_count() == 0
+    }
+
     pub fn has_run(&self) -> bool {
         self.runs.load(Relaxed) > 0
     }
@@ -113,7 +117,7 @@ impl Ledger {
     pub fn audit(&self, mut discards: u64) -> Fates {
         let mut fates = Fates::default();
         for entry in self.0.lock().unwrap().iter() {
-            let ended = entry.alive.strong_count() == 0;
+            let ended = entry.has_ended();
             let fate = match (entry.runs.load(Relaxed), *entry.promise.lock().unwrap()) {
                 _ if !ended => &mut fates.hung,
                 (1, Promise::Accepted | Promise::Optional | Promise::Ran) => &mut fates.ran,

@@ -1,6 +1,7 @@
 //! The soak: rounds of random calls on real threads. See `docs/soak.md`.
 
 mod calls;
+mod fan_out;
 mod ledger;
 mod pool;
 mod queue;
@@ -87,6 +88,7 @@ fn run_rounds(options: &Options, samples: &mpsc::SyncSender<Sample>) {
             report(threads, queue::round(&mut rng.fork(), threads));
             report(threads, pool::fresh_round(&mut rng.fork(), threads));
         }
+        report(6, fan_out::round(&mut rng.fork(), 6));
         report(12, lasting.round(&mut rng.fork(), 4));
         if start.elapsed().as_secs() >= options.seconds {
             return report(12, lasting.last_round(&mut rng, 4));

@@ -1,5 +1,6 @@
 //! What a pool runs: a [`Request`], or a closure as a [`Job`].
 
+mod runnable;
 mod ticket;
 mod tracked;
 
@@ -7,14 +8,10 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use smallbox::{SmallBox, smallbox, space::S4};
-
+pub(crate) use runnable::{Run, Runnable, is_inline, runnable};
 pub(crate) use ticket::Ticket;
 pub use tracked::Cause;
 pub(crate) use tracked::{Cancelled, OwningPool, RunResult, Runner, Tracked};
-
-use crate::kernel::discard;
-use crate::panic::catch;
 
 /// Work that a client sends and a worker executes.
 ///
@@ -59,22 +56,8 @@ pub trait Request: Send + 'static {
 pub struct Job(Kind);
 
 enum Kind {
-    /// Four words: three for the closure and one for the `Option` around it.
-    Closure(SmallBox<dyn CallOnce, S4>),
+    Inline(Runnable<'static>),
     Tracked(Claim),
-}
-
-/// `FnOnce` through a reference, since a `SmallBox` cannot give up an unsized value.
-trait CallOnce: Send {
-    fn call(&mut self);
-}
-
-impl<F: FnOnce() + Send> CallOnce for Option<F> {
-    fn call(&mut self) {
-        if let Some(f) = self.take() {
-            f();
-        }
-    }
 }
 
 /// The right to run a tracked task. Dropping it unused tells the task.
@@ -101,13 +84,12 @@ impl Job {
     /// Wraps a closure.
     #[inline]
     pub fn new(f: impl FnOnce() + Send + 'static) -> Job {
-        // The crate's only `unsafe` is inside this macro, where it unsizes the closure.
-        Job(Kind::Closure(smallbox!(Some(f))))
+        Job::inline(runnable(Some(f)))
     }
 
-    /// Whether a closure of this type is stored without allocating.
-    pub(crate) const fn is_inline<F>() -> bool {
-        size_of::<Option<F>>() <= size_of::<S4>() && align_of::<F>() <= align_of::<S4>()
+    #[inline]
+    pub(crate) fn inline(task: Runnable<'static>) -> Job {
+        Job(Kind::Inline(task))
     }
 
     #[inline]
@@ -119,7 +101,7 @@ impl Job {
 impl Request for Job {
     fn execute(self) {
         match self.0 {
-            Kind::Closure(mut closure) => closure.call(),
+            Kind::Inline(mut task) => _ = task.run(None),
             Kind::Tracked(mut claim) => _ = claim.run(None),
         }
     }
@@ -129,6 +111,12 @@ impl fmt::Debug for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Job").finish_non_exhaustive()
     }
+}
+
+/// Whether a value should travel on the heap. A debug build copies one at each call that it passes
+/// through, and a few dozen copies of a large one overflow the stack.
+pub(crate) const fn is_bulky<T>() -> bool {
+    size_of::<T>() > 1024
 }
 
 /// The task with a handle that `request` stands for, if any. For a type other than `Job` this is a
@@ -141,18 +129,17 @@ pub(crate) fn tracked_in<R: Request>(request: &mut R) -> Option<&mut Option<Arc<
     }
 }
 
+/// Whether `request` belongs to a set or a scope, and so must never be handed to the user.
+pub(crate) fn is_member<R: Request>(request: &R) -> bool {
+    matches!((request as &dyn Any).downcast_ref(), Some(Job(Kind::Inline(task))) if task.is_member())
+}
+
 /// Runs any request. A panic goes to the runner, and to the handle if there is one.
 #[inline(always)] // Moving a job costs more than running an empty one.
 pub(crate) fn run<R: Request>(mut request: R, runner: &impl Runner) -> RunResult {
-    let ran = match (&mut request as &mut dyn Any).downcast_mut() {
-        Some(Job(Kind::Closure(closure))) => catch(|| closure.call()),
-        Some(Job(Kind::Tracked(claim))) => return claim.run(Some(runner)),
-        None => catch(|| request.execute()),
-    };
-    let Err(panic) = ran else {
-        return RunResult::Completed;
-    };
-    runner.report(&panic);
-    discard(panic);
-    RunResult::Panicked
+    match (&mut request as &mut dyn Any).downcast_mut() {
+        Some(Job(Kind::Inline(task))) => task.run(Some(runner)),
+        Some(Job(Kind::Tracked(claim))) => claim.run(Some(runner)),
+        None => runnable::run_reported(|| request.execute(), runner),
+    }
 }

@@ -16,6 +16,19 @@ pub(crate) enum RunResult {
     Skipped,
 }
 
+impl RunResult {
+    /// That of a run which its owner is about to hear of. The runner hears first.
+    #[inline]
+    pub(crate) fn of<T>(ran: &Result<T, Panic>, runner: Option<&dyn Runner>) -> RunResult {
+        if let Some(runner) = runner {
+            _ = ran.as_ref().inspect_err(|panic| runner.report(panic));
+            runner.before_resolve();
+        }
+        ran.as_ref()
+            .map_or(RunResult::Panicked, |_| RunResult::Completed)
+    }
+}
+
 /// Why a task is being cancelled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -63,5 +76,5 @@ pub(crate) trait OwningPool: Runner + Send + Sync {
     fn cancel(&self, cancel: &mut dyn FnMut() -> Option<Cancelled>);
 
     /// Runs a task now, if it is queued and this thread is one of the pool's workers. True if so.
-    fn run_if_queued(self: Arc<Self>, ticket: Ticket) -> bool;
+    fn help(self: Arc<Self>, ticket: Ticket) -> bool;
 }

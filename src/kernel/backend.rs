@@ -1,9 +1,10 @@
 //! The swappable primitives.
 
-use std::io;
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use super::{Counts, Guard, Local, Outlet, Queued};
+
+type Body = Box<dyn FnOnce() + Send>;
 
 /// Locks, condition variables, threads and a clock.
 ///
@@ -58,6 +59,11 @@ pub trait Backend: Sized + 'static {
 
     /// Starts a named thread, or fails and drops `body`.
     fn spawn(name: String, body: Box<dyn FnOnce() + Send>) -> io::Result<Self::JoinHandle>;
+
+    /// [`spawn`](Self::spawn) with a stack of at least so many bytes. By default it is unsupported.
+    fn spawn_with_stack(_: String, _: usize, _: Body) -> io::Result<Self::JoinHandle> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 
     /// Waits until the thread has exited, by returning or by a panic.
     fn join(thread: Self::JoinHandle);

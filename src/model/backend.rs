@@ -82,6 +82,16 @@ impl Backend for Model {
         Ok(adapter::spawn(name, body))
     }
 
+    /// The checker chooses the stacks.
+    #[track_caller]
+    fn spawn_with_stack(
+        name: String,
+        _bytes: usize,
+        body: Box<dyn FnOnce() + Send>,
+    ) -> io::Result<JoinHandle<()>> {
+        Self::spawn(name, body)
+    }
+
     #[track_caller]
     fn join(thread: JoinHandle<()>) {
         drop(thread.join());

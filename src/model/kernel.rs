@@ -41,6 +41,10 @@ pub type Builder<R = Job> = generic::Builder<R, Model>;
 pub type Task<'a, R = Job> = generic::Task<'a, R, Model>;
 /// [`crate::Handle`] inside a check.
 pub type Handle<T> = generic::Handle<T, Model>;
+/// [`crate::Scope`] inside a check.
+pub type Scope<'scope, 'env> = generic::Scope<'scope, 'env, Model>;
+/// [`crate::TaskSet`] inside a check.
+pub type TaskSet<T> = generic::TaskSet<T, Model>;
 
 /// [`crate::bounded`] inside a check.
 ///

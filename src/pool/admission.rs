@@ -1,56 +1,15 @@
 //! How a request gets into the pool, and what happens to it when it cannot.
 
 use std::sync::Arc;
-use std::task::Waker;
 
 use super::backlog::Entry;
 use super::options::{Options, Overflow};
 use super::store::{Brings, Build, Hand};
-use super::{Accepted, Reason, Rejected, Shared};
+use super::{Accepted, Polling, Reason, Rejected, Shared};
 use crate::buffer;
-use crate::job::{Request, Runner, Ticket, tracked_in};
-use crate::kernel::{Backend, Call, Deadline, Outcome, Submission, Waiter, discard};
-use crate::panic::catch;
+use crate::job::{Request, Ticket, is_bulky, tracked_in};
+use crate::kernel::{Backend, Call, Deadline, Outcome, Submission, contain};
 use crate::trace::{TaskTrace, event};
-
-/// A submitter that waits for room by a waker, and not by blocking. It leaves when dropped.
-pub(crate) struct RoomWaiter<'a, R: Request, B: Backend> {
-    pool: &'a Shared<R, B>,
-    waiter: Waiter<u64>,
-}
-
-/// One attempt of a [`RoomWaiter`]. If it must wait, the submission is handed back as `Full`.
-pub(crate) struct Polling<'a> {
-    waiter: &'a mut Waiter<u64>,
-    waker: &'a Waker,
-}
-
-impl<'a, R: Request, B: Backend> RoomWaiter<'a, R, B> {
-    /// A thread may stand in for other threads, because it is sure to look again when it is woken.
-    pub(crate) fn for_thread(pool: &'a Shared<R, B>) -> Self {
-        let waiter = Waiter::default();
-        RoomWaiter { pool, waiter }
-    }
-
-    pub(crate) fn polling<'w>(&'w mut self, waker: &'w Waker) -> Polling<'w> {
-        let waiter = &mut self.waiter;
-        Polling { waiter, waker }
-    }
-
-    /// Whether the last attempt is waiting, and was not refused.
-    pub(crate) fn is_waiting(&self) -> bool {
-        self.waiter.role.is_some()
-    }
-}
-
-impl<R: Request, B: Backend> Drop for RoomWaiter<'_, R, B> {
-    fn drop(&mut self) {
-        if self.is_waiting() {
-            let caller = (&mut Call::Look, &mut self.waiter, &mut Hand::empty());
-            self.pool.monitor.enter().poll(caller, &mut None);
-        }
-    }
-}
 
 /// Why a submission comes back.
 enum Unsent {
@@ -68,6 +27,22 @@ impl<R: Request, B: Backend> Shared<R, B> {
         options: Options,
         polling: Option<Polling>,
     ) -> Result<(), Rejected<R>> {
+        if const { is_bulky::<R>() } {
+            let submitted = self.submit(Box::new(request), |boxed, _| *boxed, options, polling);
+            submitted.map_err(Rejected::unboxed)
+        } else {
+            self.send_small(request, options, polling)
+        }
+    }
+
+    /// A [`Job`](crate::Job), the only request that can have a handle, is small.
+    #[inline]
+    fn send_small(
+        self: &Arc<Self>,
+        request: R,
+        options: Options,
+        polling: Option<Polling>,
+    ) -> Result<(), Rejected<R>> {
         let mut cancelled = None;
         let mark = |mut request, ticket: Option<Ticket>| {
             if let Some(Some(task)) = tracked_in(&mut request) {
@@ -77,7 +52,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
         };
         self.submit(request, mark, options, polling)?;
         if let Some(ticket) = cancelled {
-            discard(self.dequeue(ticket));
+            self.dequeue(ticket);
         }
         Ok(())
     }
@@ -97,8 +72,11 @@ impl<R: Request, B: Backend> Shared<R, B> {
             trace,
         };
         let mut traced = (payload, TaskTrace::current());
-        // A waiter must make a round, to be uncounted.
-        if options.priority == 0 && polling.as_ref().is_none_or(|p| p.waiter.role.is_none()) {
+        // A waiter must make a round, to be uncounted. Only a round notes the time.
+        if options.priority == 0
+            && !self.settings.hooks.times_tasks()
+            && polling.as_ref().is_none_or(|p| p.waiter.role.is_none())
+        {
             // A worker does not linger for room, which may be its own to make.
             let deadline = match polling.is_some() || self.is_own_worker() {
                 true => Deadline::Now,
@@ -152,10 +130,13 @@ impl<R: Request, B: Backend> Shared<R, B> {
                 Outcome::Done | Outcome::Exceeded => {}
                 Outcome::Wait(_) => return Err(Unsent::Waiting),
                 Outcome::Closed => return Err(Unsent::Refused(Reason::ShutDown)),
-                Outcome::Evicted => self.overflow(hand.taken.remove(0), &Overflow::Discard),
+                Outcome::Evicted => self.overflow(&mut hand, &Overflow::Discard),
                 Outcome::Declined => match plan.overflow {
                     Overflow::Refuse => return Err(Unsent::Refused(Reason::Full)),
-                    overflow => self.overflow(hand.build(None), &overflow),
+                    overflow => {
+                        hand.keep_unqueued();
+                        self.overflow(&mut hand, &overflow);
+                    }
                 },
             }
             return Ok(());
@@ -184,18 +165,14 @@ impl<R: Request, B: Backend> Shared<R, B> {
         }
     }
 
-    fn overflow(&self, task: Accepted<R>, overflow: &Overflow<R>) {
+    /// Deals with the task in `hand`, for which the pool has no room.
+    fn overflow(&self, hand: &mut Hand<R, B>, overflow: &Overflow<R>) {
         self.monitor
             .with_intake(|_, state| state.tally.overflowed += 1);
         match overflow {
-            Overflow::RunHere => self.run_here(task),
-            Overflow::Custom(handler) => {
-                if let Err(panic) = catch(|| handler(task.request)) {
-                    self.report(&panic);
-                    discard(panic);
-                }
-            }
-            Overflow::Discard | Overflow::Refuse => discard(task),
+            Overflow::RunHere => self.run_here(hand),
+            Overflow::Custom(handler) => self.call_hook(|| handler(hand.take().request)),
+            Overflow::Discard | Overflow::Refuse => contain(|| hand.taken.clear()),
         }
     }
 

@@ -4,11 +4,10 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 use std::{fmt, io};
 
-use super::{BuildError, Client, Pool, PoolState, Settings, Shared, TimerQueue, context};
+use super::{BuildError, Client, Hooks, Pool, PoolState, Settings, Shared, TimerQueue, context};
 use crate::job::{Job, Request};
 use crate::kernel::{Backend, Flag, Growth, Limits, Mutex};
 use crate::monitor::Monitor;
-use crate::panic::Panic;
 
 /// What a pool does with a task when every thread is busy and the queue has no room.
 ///
@@ -65,7 +64,7 @@ pub struct Builder<R, B: Backend> {
     threads: Option<(usize, usize)>,
     capacity: usize,
     growth: Growth,
-    settings: Settings<R, B>,
+    pub(super) settings: Settings<R, B>,
 }
 
 impl<R: Request, B: Backend> Builder<R, B> {
@@ -79,9 +78,9 @@ impl<R: Request, B: Backend> Builder<R, B> {
                 keep_alive: Duration::from_secs(60),
                 on_full: OnFull::default(),
                 name: "wakeproof".to_owned(),
-                on_panic: Box::new(|_| ()),
-                spawn: Box::new(B::spawn),
-                stack_budget: context::STACK_BUDGET,
+                hooks: Hooks::default(),
+                factory: None,
+                stack_size: None,
             },
         }
     }
@@ -136,16 +135,24 @@ impl<R: Request, B: Backend> Builder<R, B> {
         self
     }
 
-    /// Called with each panic of a task, on the thread that ran it, after std's panic hook and
-    /// before the task's handle resolves. A panic in `f` is ignored.
-    pub fn on_panic(mut self, f: impl Fn(&Panic) + Send + Sync + 'static) -> Self {
-        self.settings.on_panic = Box::new(f);
+    /// The size of each worker's stack, in bytes. A quarter of it may go to tasks that run inside one
+    /// another. The default is that of `std::thread`. With [`spawn_with`](Self::spawn_with) the
+    /// factory sets the size, and this only tells the pool what it is.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::builder().stack_size(64 << 20).build()?;
+    /// let sum = pool.submit(|| std::hint::black_box([1u8; 4 << 20]).len())?;
+    /// assert_eq!(sum.join()?, 4 << 20);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.settings.stack_size = Some(bytes);
         self
     }
 
-    /// Starts every thread that runs tasks or timers, given its name and its body. Use it for stack size, affinity,
-    /// and set-up or tear-down around `body()`. It must not call the pool. An error, a panic or a
-    /// `body` dropped unrun is a thread that failed to start.
+    /// Starts the workers and the timer thread, given a name and a body. It must not call the pool. An
+    /// error, a panic or a `body` dropped unrun is a thread that failed to start. A submitter waits
+    /// until `body()` is called, so slow set-up belongs in [`on_thread_start`](Self::on_thread_start).
     ///
     /// ```
     /// let pool = wakeproof::Pool::builder()
@@ -161,8 +168,7 @@ impl<R: Request, B: Backend> Builder<R, B> {
         + Sync
         + 'static,
     ) -> Self {
-        self.settings.spawn = Box::new(f);
-        self.settings.stack_budget = context::SMALL_STACK_BUDGET;
+        self.settings.factory = Some(Box::new(f));
         self
     }
 
@@ -187,7 +193,7 @@ impl<R: Request, B: Backend> Builder<R, B> {
             growth: self.growth,
         };
         let shared = Arc::new_cyclic(|itself: &Weak<Shared<R, B>>| Shared {
-            monitor: Monitor::new(limits, PoolState::new()),
+            monitor: Monitor::new(limits, PoolState::new(self.settings.hooks.times_tasks())),
             growth: Mutex::new(0),
             reaping: Mutex::new(()),
             stopping: Arc::new(Flag::new()),
@@ -228,6 +234,7 @@ impl<R, B: Backend> fmt::Debug for Builder<R, B> {
             .field("growth", &self.growth)
             .field("on_full", &self.settings.on_full)
             .field("name", &self.settings.name)
+            .field("stack_size", &self.settings.stack_size)
             .finish_non_exhaustive()
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::builder::check_threads;
 use super::store::Hand;
 use super::{BuildError, Client, WaitError, context};
-use crate::job::{Cause, Request, tracked_in};
-use crate::kernel::{Backend, Call, Deadline, Outcome, Phase};
+use crate::job::{Cause, Request, is_member, tracked_in};
+use crate::kernel::{Backend, Call, Deadline, Outcome, Phase, discard};
 
 impl<R: Request, B: Backend> Client<R, B> {
     /// Changes the core and maximum number of workers. Growing frees blocked submitters, and starts
@@ -63,6 +63,21 @@ impl<R: Request, B: Backend> Client<R, B> {
         self.shared.monitor.with_intake(|counts, _| counts.phase) != Phase::Open
     }
 
+    /// Whether the pool is shut down and its last task has ended. It never blocks. Threads may still
+    /// be exiting: [`join`](Self::join) waits for that too.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(1)?;
+    /// assert!(!pool.is_terminated());
+    /// pool.join()?;
+    /// assert!(pool.is_terminated());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn is_terminated(&self) -> bool {
+        (self.shared.monitor).with_intake(|counts, _| counts.is_terminated())
+    }
+
     /// Waits until the pool has, for an instant, no task queued and no busy worker. It ignores
     /// timers that are not yet queued, and leaves the pool open.
     ///
@@ -80,6 +95,32 @@ impl<R: Request, B: Backend> Client<R, B> {
         self.check_outsider()?;
         self.shared.wait(Call::WaitIdle(None), Deadline::Never);
         Ok(())
+    }
+
+    /// [`wait_idle`](Self::wait_idle) that also waits for each one-off timer to run or be cancelled,
+    /// and for what those submit or schedule in turn. It does not wait for periodic tasks to end.
+    ///
+    /// # Errors
+    /// `FromWorker` on one of the pool's own threads.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(1)?;
+    /// let retry = pool.schedule(std::time::Duration::from_millis(5), || ())?;
+    /// pool.drain()?;
+    /// assert_eq!(retry.status(), wakeproof::Status::Completed);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn drain(&self) -> Result<(), WaitError> {
+        self.check_outsider()?;
+        let timers = &self.shared.timers;
+        // If no timer was made in between, there was none at the instant when the pool was idle.
+        loop {
+            let made = timers.wait_for_one_offs();
+            self.wait_idle()?;
+            if timers.one_offs_made() == made {
+                return Ok(());
+            }
+        }
     }
 
     /// Begins a graceful end, and does not wait for it. Queued tasks still run; timers not yet
@@ -102,7 +143,8 @@ impl<R: Request, B: Backend> Client<R, B> {
 
     /// Refuses every submission, empties the queue and sets
     /// [`cancel_requested`](crate::cancel_requested) in running tasks. It does not wait. Tasks with
-    /// a handle are cancelled; the others are returned, in the order they would have started.
+    /// a handle, and those of a set or a scope, are cancelled. The others are returned, in the order
+    /// they would have started.
     ///
     /// ```
     /// let pool = wakeproof::Pool::fixed(1)?;
@@ -135,9 +177,10 @@ impl<R: Request, B: Backend> Client<R, B> {
             task.map(|task| task.cancel(Cause::Pool)).is_none()
         });
         // A task with a handle was counted by whoever cancelled it.
-        let returned = requests.len() as u64;
+        let uncounted = requests.len() as u64;
         pool.monitor
-            .with_intake(|_, state| state.tally.cancelled += returned);
+            .with_intake(|_, state| state.tally.cancelled += uncounted);
+        (requests.extract_if(.., |request| is_member(request))).for_each(discard);
         requests
     }
 

@@ -90,6 +90,12 @@ impl<T> Rejected<T> {
     }
 }
 
+impl<T> Rejected<Box<T>> {
+    pub(crate) fn unboxed(self) -> Rejected<T> {
+        self.map(|task| *task)
+    }
+}
+
 impl fmt::Display for BuildError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -129,6 +135,8 @@ impl fmt::Display for Reason {
         })
     }
 }
+
+impl Error for Reason {}
 
 impl<T> fmt::Debug for Rejected<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -8,16 +8,33 @@ use crate::job::{self, Cancelled, OwningPool, Request, Ticket};
 use crate::kernel::{Backend, Call, Deadline, discard};
 
 impl<R: Request, B: Backend> Shared<R, B> {
-    /// Takes a task out of the queue, if it is still there.
-    pub(super) fn dequeue(&self, ticket: Ticket) -> Option<Accepted<R>> {
-        self.remove(Brings::Ticket(ticket))
+    /// Drops a task if it is still queued, and says if it was.
+    pub(super) fn dequeue(&self, ticket: Ticket) -> bool {
+        let task = self.remove(Brings::Ticket(ticket)).taken.pop();
+        task.map(discard).is_some()
     }
 
-    fn remove(&self, which: Brings<R, B>) -> Option<Accepted<R>> {
+    /// Drops those of a set's tasks that are still queued, and counts them as cancelled.
+    pub(crate) fn cancel_queued(&self, tickets: impl Iterator<Item = Ticket>) {
+        let cancelled = tickets.filter(|&ticket| self.dequeue(ticket)).count() as u64;
+        if cancelled > 0 {
+            (self.monitor).with_intake(|_, state| state.tally.cancelled += cancelled);
+        }
+    }
+
+    #[inline]
+    fn remove<'a>(&self, which: Brings<'a, R, B>) -> Hand<'a, R, B> {
         let mut hand = Hand::new(which);
         let caller = (Call::Remove, &mut hand);
         self.monitor.enter().block(caller, &mut Deadline::Now);
-        hand.taken.pop()
+        hand
+    }
+
+    /// The lowest number that a queued task of priority 0 has.
+    pub(crate) fn oldest_queued(&self) -> Option<u64> {
+        let mut number = None;
+        self.remove(Brings::Oldest(&mut number));
+        number
     }
 
     /// Whether some queued task has no idle worker on its way to it.
@@ -32,11 +49,15 @@ impl<R: Request, B: Backend> Shared<R, B> {
         self.monitor.with_intake(|counts, _| counts.limits.max) as usize
     }
 
-    /// Runs a task outside the worker loop.
-    pub(super) fn run_here(&self, Accepted { request, trace }: Accepted<R>) {
+    /// Runs the task in `hand`, outside the worker loop.
+    pub(super) fn run_here(&self, hand: &mut Hand<R, B>) {
         let run = || {
+            let Accepted { request, trace } = hand.take();
             let _entered = trace.enter_in_place();
-            job::run(request, self)
+            let started = self.start_time();
+            let result = job::run(request, self);
+            started.inspect(|&started| self.on_task_end(hand.queued_at, started, result));
+            result
         };
         let result =
             context::nested::<B, _>(|| context::in_pool::<B, _>(self.stopping.clone(), run));
@@ -44,37 +65,34 @@ impl<R: Request, B: Backend> Shared<R, B> {
             .with_intake(|_, state| state.tally.note_run_in_place(result));
     }
 
-    fn run_queued_here(&self, ticket: Ticket) -> bool {
-        let task = self.dequeue(ticket);
-        task.map(|task| self.run_here(task)).is_some()
+    pub(super) fn run_queued_here(&self, ticket: Ticket) -> bool {
+        let mut hand = self.remove(Brings::Ticket(ticket));
+        let was_queued = !hand.taken.is_empty();
+        if was_queued {
+            self.run_here(&mut hand);
+        }
+        was_queued
     }
 
-    /// Lends this worker's place to a new thread, for the sake of its fresh stack, and waits for it.
-    #[cold]
-    fn run_queued_on_relief(self: &Arc<Self>, ticket: Ticket) {
-        let pool = self.clone();
-        let relief = self.call_factory("relief", move || {
-            context::adopt::<B>(pool.id);
-            pool.as_worker(|| _ = pool.run_queued_here(ticket));
-        });
-        drop(relief.map(B::join));
+    /// Runs a task now, if it is queued and this thread is one of the pool's workers. True if so.
+    pub(crate) fn run_if_queued(self: &Arc<Self>, ticket: Ticket) -> bool {
+        if !self.is_own_worker() {
+            return false;
+        }
+        let relieved = (!context::has_stack_room::<B>()).then(|| self.run_on_relief(ticket));
+        // If no thread started, the rest of this stack is the best that is left.
+        relieved
+            .flatten()
+            .unwrap_or_else(|| self.run_queued_here(ticket))
     }
 }
 
 impl<R: Request, B: Backend> OwningPool for Shared<R, B> {
     fn cancel(&self, cancel: &mut dyn FnMut() -> Option<Cancelled>) {
-        discard(self.remove(Brings::Cancel(cancel)));
+        discard(self.remove(Brings::Cancel(cancel)).taken);
     }
 
-    fn run_if_queued(self: Arc<Self>, ticket: Ticket) -> bool {
-        if !self.is_own_worker() {
-            return false;
-        }
-        let needs_relief = !context::has_stack_room::<B>();
-        if needs_relief {
-            self.run_queued_on_relief(ticket);
-        }
-        // If no thread started, the rest of this stack is the best that is left.
-        self.run_queued_here(ticket) || needs_relief
+    fn help(self: Arc<Self>, ticket: Ticket) -> bool {
+        self.run_if_queued(ticket)
     }
 }

@@ -11,8 +11,11 @@ mod client;
 mod context;
 mod control;
 mod error;
+mod future;
+mod hooks;
 mod in_place;
 mod options;
+mod relief;
 mod roster;
 mod slot;
 mod spawn;
@@ -27,12 +30,13 @@ use std::io;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-pub(crate) use admission::RoomWaiter;
 pub use builder::{Builder, OnFull};
 pub use client::{Client, Pool};
 pub use context::cancel_requested;
 pub(crate) use context::{is_worker, with_task_signal};
 pub use error::{BuildError, Reason, Rejected, WaitError};
+pub(crate) use future::{Polling, RoomWaiter};
+pub use hooks::TaskTimes;
 pub(crate) use options::Options;
 pub use stats::Stats;
 pub use submit::Task;
@@ -41,14 +45,14 @@ pub use timer_heap::{TimerHeap, TimerKey};
 use crate::job::{OwningPool, Request};
 use crate::kernel::{Backend, Call, Counts, Deadline, Flag, Mutex, Outcome};
 use crate::monitor::Monitor;
-use crate::panic::Panic;
 use crate::trace::TaskTrace;
+use hooks::Hooks;
 use store::{Hand, PoolState};
+pub(crate) use timer_queue::Timer;
 use timer_queue::TimerQueue;
 
 type Body = Box<dyn FnOnce() + Send>;
 type Factory<B> = Box<dyn Fn(String, Body) -> io::Result<<B as Backend>::JoinHandle> + Send + Sync>;
-type PanicHook = Box<dyn Fn(&Panic) + Send + Sync>;
 
 /// What a pool's owner, clients and threads share.
 pub(crate) struct Shared<R: Request, B: Backend> {
@@ -72,10 +76,20 @@ struct Settings<R, B: Backend> {
     keep_alive: Duration,
     on_full: OnFull<R>,
     name: String,
-    on_panic: PanicHook,
-    spawn: Factory<B>,
+    hooks: Hooks,
+    factory: Option<Factory<B>>,
+    stack_size: Option<usize>,
+}
+
+impl<R, B: Backend> Settings<R, B> {
     /// How many bytes of a worker's stack may go to tasks that run inside one another.
-    stack_budget: usize,
+    fn stack_budget(&self) -> usize {
+        match (self.stack_size, &self.factory) {
+            (Some(bytes), _) => bytes / 4,
+            (None, Some(_)) => context::SMALL_STACK_BUDGET,
+            (None, None) => context::STACK_BUDGET,
+        }
+    }
 }
 
 /// A request that the pool has accepted.

@@ -40,6 +40,10 @@ impl Options {
         }
     }
 
+    pub(crate) fn priority(self, priority: i32) -> Options {
+        Options { priority, ..self }
+    }
+
     /// Whether a refusal counts as a rejection.
     pub(super) fn is_counted(self) -> bool {
         !matches!(self.no_room, NoRoom::Probe | NoRoom::Due)

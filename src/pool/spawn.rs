@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::slot::Slot;
 use super::store::Hand;
-use super::{Reason, Shared, context};
+use super::{Body, Reason, Shared, context};
 use crate::job::Request;
 use crate::kernel::{Backend, Call, Deadline, Guard, Outcome, Phase, Submission, discard};
 use crate::panic::catch;
@@ -188,7 +188,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
     ) -> io::Result<Spawned<B>> {
         let gate = Arc::new(Gate(Watched::new(Stage::Spawned)));
         let (entrant, pool) = (Entrant(Some(gate.clone())), self.clone());
-        let spawned = self.call_factory(suffix, move || {
+        let gated = Box::new(move || {
             if entrant.pass() {
                 context::adopt::<B>(pool.id);
                 event!(debug, "thread started", pool = pool.settings.name);
@@ -196,7 +196,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
                 event!(debug, "thread stopped", pool = pool.settings.name);
             }
         });
-        match spawned {
+        match self.call_factory(suffix, gated) {
             Ok(thread) => Ok(Spawned { gate, thread }),
             Err(error) => {
                 // The factory may have started the thread before it failed.
@@ -207,13 +207,14 @@ impl<R: Request, B: Backend> Shared<R, B> {
     }
 
     /// Calls the thread factory, and takes its panic for an error.
-    pub(super) fn call_factory(
-        &self,
-        suffix: &str,
-        body: impl FnOnce() + Send + 'static,
-    ) -> io::Result<B::JoinHandle> {
+    pub(super) fn call_factory(&self, suffix: &str, body: Body) -> io::Result<B::JoinHandle> {
         let name = format!("{}-{suffix}", self.settings.name);
-        catch(|| (self.settings.spawn)(name, Box::new(body))).unwrap_or_else(|panic| {
+        let spawn = || match (&self.settings.factory, self.settings.stack_size) {
+            (Some(factory), _) => factory(name, body),
+            (None, Some(bytes)) => B::spawn_with_stack(name, bytes, body),
+            (None, None) => B::spawn(name, body),
+        };
+        catch(spawn).unwrap_or_else(|panic| {
             let error = io::Error::other(format!("the thread factory panicked: {panic}"));
             discard(panic);
             Err(error)

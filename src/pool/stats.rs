@@ -3,7 +3,7 @@
 use super::Client;
 use crate::buffer::bound;
 use crate::job::{Request, RunResult};
-use crate::kernel::Backend;
+use crate::kernel::{Backend, Role};
 
 /// A pool's limits and counts at one moment. They are exact whenever no task is starting or ending.
 ///
@@ -32,6 +32,10 @@ pub struct Stats {
     pub active: usize,
     /// Tasks waiting for a worker.
     pub queued: usize,
+    /// Timers that are waiting for their time, and so are not yet queued.
+    pub timers: usize,
+    /// Submitters, threads or futures, that are waiting for room.
+    pub blocked: usize,
     /// Runs that returned.
     pub completed: u64,
     /// Runs that panicked.
@@ -77,6 +81,7 @@ impl<R: Request, B: Backend> Client<R, B> {
     /// The pool's limits and counts. See [`Stats`] for an example.
     #[must_use]
     pub fn stats(&self) -> Stats {
+        let timers = self.shared.timers.armed();
         self.shared.look(|counts, state| {
             let tally = &state.tally;
             let finished = counts.accepted - counts.removed - counts.load();
@@ -88,6 +93,9 @@ impl<R: Request, B: Backend> Client<R, B> {
                 largest: tally.largest as usize,
                 active: counts.busy as usize,
                 queued: counts.queued.total() as usize,
+                timers,
+                blocked: (counts.waiting(Role::Sender) + counts.waiting(Role::SenderFuture))
+                    as usize,
                 completed: finished - tally.incomplete + tally.completed_in_place,
                 panicked: tally.panicked,
                 cancelled: tally.cancelled,

@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::mem;
 use std::sync::Arc;
+use std::time::Duration;
+
+use smallbox::{SmallBox, space::S8};
 
 use super::Accepted;
 use super::backlog::{self, Entry, Tombstones};
@@ -15,23 +18,29 @@ use crate::kernel::{Backend, Contents, Extra, Place, Queued, Store};
 
 /// What a pool keeps under the intake lock, besides the counts and the buffer.
 pub(super) struct PoolState<R, B: Backend> {
-    /// The tasks whose priority is not 0.
-    ranked: BTreeMap<Ticket, Accepted<R>>,
+    /// The tasks whose priority is not 0. A large one is on the heap, since a map moves its values.
+    ranked: BTreeMap<Ticket, SmallBox<Accepted<R>, S8>>,
     /// Those in the intake.
     tombstones: Tombstones,
+    /// When each queued task was queued, by its number. `None` unless the pool times its tasks.
+    queued_at: Option<BTreeMap<u64, Duration>>,
     /// One for each worker, by its index.
     pub(super) slots: BTreeMap<u64, Arc<Slot<B>>>,
     pub(super) roster: Roster<B>,
+    /// How many relief threads are alive.
+    pub(super) reliefs: u64,
     pub(super) tally: Tally,
 }
 
 impl<R, B: Backend> PoolState<R, B> {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(times_tasks: bool) -> Self {
         PoolState {
+            queued_at: times_tasks.then(BTreeMap::new),
             ranked: BTreeMap::new(),
             tombstones: Tombstones::default(),
             slots: BTreeMap::new(),
             roster: Roster::new(),
+            reliefs: 0,
             tally: Tally::default(),
         }
     }
@@ -60,6 +69,8 @@ pub(super) struct Hand<'a, R, B: Backend> {
     pub(super) brings: Brings<'a, R, B>,
     /// The tasks that left the queue, in order.
     pub(super) taken: Vec<Accepted<R>>,
+    /// When the last of those was queued, if the pool times its tasks.
+    pub(super) queued_at: Option<Duration>,
 }
 
 pub(super) enum Brings<'a, R, B: Backend> {
@@ -70,6 +81,8 @@ pub(super) enum Brings<'a, R, B: Backend> {
     Worker(&'a Slot<B>, RunResult),
     /// The name of a task to remove.
     Ticket(Ticket),
+    /// A place for the lowest number that a queued task of priority 0 has. Nothing is removed.
+    Oldest(&'a mut Option<u64>),
     /// A task to cancel, and then remove.
     Cancel(&'a mut dyn FnMut() -> Option<Cancelled>),
 }
@@ -77,8 +90,11 @@ pub(super) enum Brings<'a, R, B: Backend> {
 impl<'a, R, B: Backend> Hand<'a, R, B> {
     #[inline]
     pub(super) fn new(brings: Brings<'a, R, B>) -> Self {
-        let taken = Vec::new();
-        Hand { brings, taken }
+        Hand {
+            brings,
+            taken: Vec::new(),
+            queued_at: None,
+        }
     }
 
     pub(super) fn empty() -> Self {
@@ -86,11 +102,23 @@ impl<'a, R, B: Backend> Hand<'a, R, B> {
     }
 
     /// Builds the new task. It is given the number if the task is entering the queue.
-    pub(super) fn build(&mut self, number: Option<u64>) -> Accepted<R> {
+    fn build(&mut self, number: Option<u64>) -> Accepted<R> {
         let Brings::Task(build, priority) = &mut self.brings else {
             unreachable!("a submitter brings a task")
         };
         build(number.map(|number| Ticket::new(*priority, number)))
+    }
+
+    /// Builds the new task, which the pool has declined, and holds it.
+    pub(super) fn keep_unqueued(&mut self) {
+        let task = self.build(None);
+        self.taken.push(task);
+    }
+
+    /// The one task that it holds.
+    #[inline]
+    pub(super) fn take(&mut self) -> Accepted<R> {
+        self.taken.pop().expect("the hand holds a task")
     }
 
     fn priority(&self) -> i32 {
@@ -122,7 +150,7 @@ impl<R, B: Backend> PoolContents<'_, '_, R, B> {
     fn remove_ticket(&mut self, ticket: Ticket) -> Option<Place> {
         let mut place = Ticket::place(ticket.priority());
         let task = if place != Place::Intake {
-            self.extra.ranked.remove(&ticket)
+            self.extra.ranked.remove(&ticket).map(SmallBox::into_inner)
         } else if self.intake.first().is_none_or(|e| ticket.number < e.number) {
             place = Place::Outlet;
             backlog::remove(self.outlet, self.outlet_extra, ticket.number)
@@ -133,18 +161,30 @@ impl<R, B: Backend> PoolContents<'_, '_, R, B> {
             task
         };
         self.hand.taken.push(task?);
+        self.note_taken(ticket.number);
         Some(place)
+    }
+
+    #[inline]
+    fn note_taken(&mut self, number: u64) {
+        if let Some(queued_at) = &mut self.extra.queued_at {
+            self.hand.queued_at = queued_at.remove(&number);
+        }
     }
 }
 
 impl<R, B: Backend> Store<u64> for PoolContents<'_, '_, R, B> {
     fn push(&mut self, place: Place, _one: u64, number: u64) {
-        let task = self.hand.build(Some(number));
+        if let Some(queued_at) = &mut self.extra.queued_at {
+            queued_at.insert(number, B::now());
+        }
+        let priority = self.hand.priority();
+        let mut build = || self.hand.build(Some(number));
         if place == Place::Intake {
-            buffer::push(self.intake, || Entry::new(number, task));
+            buffer::push(self.intake, || Entry::new(number, build()));
         } else {
-            let ticket = Ticket::new(self.hand.priority(), number);
-            self.extra.ranked.insert(ticket, task);
+            let ticket = Ticket::new(priority, number);
+            self.extra.ranked.insert(ticket, SmallBox::new(build()));
         }
     }
 
@@ -155,12 +195,13 @@ impl<R, B: Backend> Store<u64> for PoolContents<'_, '_, R, B> {
                 backlog::pop(self.outlet, self.outlet_extra)
             } else {
                 let (ticket, task) = self.extra.ranked.pop_first().expect(COUNTED);
-                (ticket.number, task)
+                (ticket.number, task.into_inner())
             };
             if let Brings::Worker(slot, _) = self.hand.brings {
                 slot.hold(number);
             }
             self.hand.taken.push(task);
+            self.note_taken(number);
         }
     }
 
@@ -187,6 +228,11 @@ impl<R, B: Backend> Store<u64> for PoolContents<'_, '_, R, B> {
         let cancel = match &mut self.hand.brings {
             &mut Brings::Ticket(ticket) => return self.remove_ticket(ticket),
             Brings::Cancel(cancel) => cancel,
+            Brings::Oldest(number) => {
+                let mut entries = self.outlet.iter().chain(self.intake.iter());
+                **number = entries.find(|e| e.is_live()).map(|entry| entry.number);
+                return None;
+            }
             _ => unreachable!("a remover names a task"),
         };
         let Cancelled(ticket) = cancel()?;

@@ -1,11 +1,12 @@
 //! The calls that submit a task with no handle.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::options::NoRoom;
-use super::{Client, Options, Rejected};
-use crate::job::{Job, Request};
+use super::{Client, Options, Polling, Rejected, Shared};
+use crate::job::{Job, Request, is_inline};
 use crate::kernel::{Backend, Deadline};
 
 /// Options for one task, on any backend. Programs use [`wakeproof::Task`](crate::Task).
@@ -20,11 +21,15 @@ use crate::kernel::{Backend, Deadline};
 /// pool.task().max_wait(Duration::ZERO).send(wakeproof::Job::new(|| ()))?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[must_use = "nothing is submitted until `send`, `execute` or `submit`"]
+#[must_use = "nothing is submitted until `send`, `execute`, `submit` or `repeat`"]
 pub struct Task<'a, R: Request, B: Backend> {
     pub(crate) client: &'a Client<R, B>,
     pub(crate) options: Options,
+    /// Set by `delay`, with the call that makes a timer of a request. Only a [`Job`] has one.
+    pub(crate) delay: Option<(Duration, SendLater<R, B>)>,
 }
+
+type SendLater<R, B> = fn(Task<R, B>, R) -> Result<(), Rejected<R>>;
 
 impl<R: Request, B: Backend> Client<R, B> {
     /// Gives a request to an idle worker, a new one, or the queue. If the pool is full, its
@@ -34,10 +39,10 @@ impl<R: Request, B: Backend> Client<R, B> {
     /// Hands the request back, with the [`Reason`](crate::Reason).
     #[inline]
     pub fn send(&self, request: R) -> Result<(), Rejected<R>> {
-        self.task().send(request)
+        self.shared.send(request, Options::DEFAULT, None)
     }
 
-    /// [`send`](Self::send) that never waits for room and ignores the policy. Use it in async code.
+    /// [`send`](Self::send) that never waits for room and ignores the policy.
     ///
     /// # Errors
     /// Hands the request back, with the [`Reason`](crate::Reason).
@@ -48,20 +53,16 @@ impl<R: Request, B: Backend> Client<R, B> {
     /// ```
     #[inline]
     pub fn try_send(&self, request: R) -> Result<(), Rejected<R>> {
-        self.task_with(Options::TRY).send(request)
+        self.shared.send(request, Options::TRY, None)
     }
 
     /// Options for one task. See [`Task`] for an example.
     #[inline]
     pub fn task(&self) -> Task<'_, R, B> {
-        self.task_with(Options::DEFAULT)
-    }
-
-    #[inline]
-    pub(crate) fn task_with(&self, options: Options) -> Task<'_, R, B> {
         Task {
             client: self,
-            options,
+            options: Options::DEFAULT,
+            delay: None,
         }
     }
 }
@@ -80,7 +81,7 @@ impl<B: Backend> Client<Job, B> {
     /// ```
     #[inline]
     pub fn execute<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
-        self.task().execute(f)
+        self.shared.execute(f, Options::DEFAULT, None)
     }
 
     /// [`try_send`](Self::try_send) for a closure.
@@ -97,7 +98,7 @@ impl<B: Backend> Client<Job, B> {
     /// ```
     #[inline]
     pub fn try_execute<F: FnOnce() + Send + 'static>(&self, f: F) -> Result<(), Rejected<F>> {
-        self.task_with(Options::TRY).execute(f)
+        self.shared.execute(f, Options::TRY, None)
     }
 }
 
@@ -125,24 +126,27 @@ impl<R: Request, B: Backend> Task<'_, R, B> {
     /// Hands the request back, with the [`Reason`](crate::Reason).
     #[inline]
     pub fn send(self, request: R) -> Result<(), Rejected<R>> {
-        self.client.shared.send(request, self.options, None)
+        match self.delay {
+            None => self.client.shared.send(request, self.options, None),
+            Some((_, send_later)) => send_later(self, request),
+        }
     }
 }
 
-impl<B: Backend> Task<'_, Job, B> {
-    /// [`Client::execute`] with these options. See [`Task`] for an example.
-    ///
-    /// # Errors
-    /// Hands the closure back, with the [`Reason`](crate::Reason).
+impl<B: Backend> Shared<Job, B> {
     #[inline]
-    pub fn execute<F: FnOnce() + Send + 'static>(self, f: F) -> Result<(), Rejected<F>> {
-        let pool = &self.client.shared;
-        if const { Job::is_inline::<F>() } {
-            pool.submit(f, |f, _| Job::new(f), self.options, None)
+    pub(crate) fn execute<F: FnOnce() + Send + 'static>(
+        self: &Arc<Self>,
+        f: F,
+        options: Options,
+        polling: Option<Polling>,
+    ) -> Result<(), Rejected<F>> {
+        if const { is_inline::<Option<F>>() } {
+            self.submit(f, |f, _| Job::new(f), options, polling)
         } else {
             // Boxed here, or it would be allocated under the lock.
-            let submitted = pool.submit(Box::new(f), |f, _| Job::new(f), self.options, None);
-            submitted.map_err(|refused| refused.map(|f| *f))
+            let submitted = self.submit(Box::new(f), |f, _| Job::new(f), options, polling);
+            submitted.map_err(Rejected::unboxed)
         }
     }
 }

@@ -19,6 +19,7 @@ pub struct TimerHeap<T> {
     timers: BTreeMap<u64, (T, Option<Duration>)>,
     /// A key for each armed timer, among those of timers that have ended since.
     order: BinaryHeap<Reverse<TimerKey>>,
+    armed: usize,
 }
 
 /// So few dead keys are not worth a sweep.
@@ -29,6 +30,7 @@ impl<T> Default for TimerHeap<T> {
         TimerHeap {
             timers: BTreeMap::new(),
             order: BinaryHeap::new(),
+            armed: 0,
         }
     }
 }
@@ -44,7 +46,7 @@ impl<T> TimerHeap<T> {
         let Some((_, armed)) = self.timers.get_mut(&key.id) else {
             return false;
         };
-        *armed = Some(key.due);
+        self.armed += usize::from(armed.replace(key.due).is_none());
         let is_first = self.order.peek().is_none_or(|first| key < first.0);
         self.order.push(Reverse(key));
         is_first
@@ -52,7 +54,8 @@ impl<T> TimerHeap<T> {
 
     /// Forgets a timer that has ended.
     pub fn remove(&mut self, id: u64) -> Option<T> {
-        let (timer, _) = self.timers.remove(&id)?;
+        let (timer, armed) = self.timers.remove(&id)?;
+        self.armed -= usize::from(armed.is_some());
         // So seldom that it takes amortised constant time.
         if self.order.capacity() > 4 * self.timers.len() + TOLERATED_KEYS {
             self.sweep();
@@ -66,6 +69,11 @@ impl<T> TimerHeap<T> {
         self.order = self.timers.iter().filter_map(key).map(Reverse).collect();
     }
 
+    /// How many timers are armed.
+    pub fn armed(&self) -> usize {
+        self.armed
+    }
+
     /// When the sleeper must look again. No armed timer is due before that.
     pub fn next_due(&self) -> Option<Duration> {
         self.order.peek().map(|first| first.0.due)
@@ -75,7 +83,7 @@ impl<T> TimerHeap<T> {
     pub fn pop(&mut self) -> Option<&T> {
         let Reverse(key) = self.order.pop()?;
         let (timer, armed) = self.timers.get_mut(&key.id)?;
-        *armed = None;
+        self.armed -= usize::from(armed.take().is_some());
         Some(timer)
     }
 

@@ -12,11 +12,26 @@ pub(crate) struct TimerQueue<B: Backend> {
     state: Mutex<State, B>,
     /// Only the timer thread waits here.
     changed: B::Condvar,
+    /// Only `drain` waits here.
+    one_offs_ended: B::Condvar,
+}
+
+/// What the queue keeps of a timer.
+#[derive(Clone)]
+pub(crate) struct Timer {
+    pub(crate) task: Arc<dyn Tracked>,
+    pub(crate) priority: i32,
+    pub(crate) is_one_off: bool,
 }
 
 struct State {
-    heap: TimerHeap<Arc<dyn Tracked>>,
+    heap: TimerHeap<Timer>,
     timers_made: u64,
+    one_offs_made: u64,
+    /// Those that have not ended.
+    one_offs: u64,
+    /// Whether a `drain` may be asleep.
+    is_draining: bool,
     is_thread_started: bool,
     is_closed: bool,
 }
@@ -27,10 +42,14 @@ impl<B: Backend> TimerQueue<B> {
             state: Mutex::new(State {
                 heap: TimerHeap::default(),
                 timers_made: 0,
+                one_offs_made: 0,
+                one_offs: 0,
+                is_draining: false,
                 is_thread_started: false,
                 is_closed: false,
             }),
             changed: B::new_condvar(),
+            one_offs_ended: B::new_condvar(),
         }
     }
 
@@ -46,7 +65,7 @@ impl<B: Backend> TimerQueue<B> {
     pub(crate) fn add<T>(
         &self,
         due: Duration,
-        make: impl FnOnce(TimerKey) -> (Arc<dyn Tracked>, T),
+        make: impl FnOnce(TimerKey) -> (Timer, T),
     ) -> Option<T> {
         let mut state = self.state.lock();
         if state.is_closed {
@@ -54,8 +73,10 @@ impl<B: Backend> TimerQueue<B> {
         }
         let id = state.timers_made;
         state.timers_made += 1;
-        let (task, made) = make(TimerKey { due, id });
-        state.heap.insert(id, task);
+        let (timer, made) = make(TimerKey { due, id });
+        state.one_offs += u64::from(timer.is_one_off);
+        state.one_offs_made += u64::from(timer.is_one_off);
+        state.heap.insert(id, timer);
         self.arm(state, TimerKey { due, id });
         Some(made)
     }
@@ -80,12 +101,37 @@ impl<B: Backend> TimerQueue<B> {
 
     /// Forgets a timer that has ended.
     pub(crate) fn remove(&self, id: u64) {
-        let removed = self.state.lock().heap.remove(id);
-        drop(removed);
+        let mut state = self.state.lock();
+        let removed = state.heap.remove(id);
+        state.one_offs -= u64::from(removed.as_ref().is_some_and(|timer| timer.is_one_off));
+        let ends_drain = state.one_offs == 0 && std::mem::take(&mut state.is_draining);
+        drop((state, removed));
+        if ends_drain {
+            B::notify_all(&self.one_offs_ended);
+        }
+    }
+
+    pub(super) fn armed(&self) -> usize {
+        self.state.lock().heap.armed()
+    }
+
+    pub(super) fn one_offs_made(&self) -> u64 {
+        self.state.lock().one_offs_made
+    }
+
+    /// Waits until every one-off timer has ended, and gives how many had been made by then.
+    pub(super) fn wait_for_one_offs(&self) -> u64 {
+        let mut state = self.state.lock();
+        // Woken by: `remove`, which reads `is_draining` under this lock.
+        while state.one_offs > 0 {
+            state.is_draining = true;
+            state = B::wait(&self.one_offs_ended, state, None);
+        }
+        state.one_offs_made
     }
 
     /// Waits for the next timer to be due. `None` once closed.
-    pub(crate) fn next_due(&self) -> Option<Arc<dyn Tracked>> {
+    pub(crate) fn next_due(&self) -> Option<Timer> {
         let mut state = self.state.lock();
         while !state.is_closed {
             let mut deadline = match state.heap.next_due() {
@@ -96,8 +142,8 @@ impl<B: Backend> TimerQueue<B> {
             // Woken by: the timeout, `arm` and `close`, which make their change under this lock.
             if let Ok(timeout) = deadline.timeout::<B>() {
                 state = B::wait(&self.changed, state, timeout);
-            } else if let Some(task) = state.heap.pop() {
-                return Some(task.clone());
+            } else if let Some(timer) = state.heap.pop() {
+                return Some(timer.clone());
             }
         }
         None
@@ -113,8 +159,8 @@ impl<B: Backend> TimerQueue<B> {
             B::notify_one(&self.changed);
         }
         let mut next = 0;
-        while let Some((id, task)) = state.heap.first_from(next) {
-            let task = task.clone();
+        while let Some((id, timer)) = state.heap.first_from(next) {
+            let task = timer.task.clone();
             drop(state);
             task.cancel(cause);
             drop(task);

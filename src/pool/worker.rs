@@ -7,9 +7,8 @@ use super::slot::Slot;
 use super::store::{Brings, Hand, PoolState};
 use super::{Accepted, Shared, context};
 use crate::job::{self, Request, RunResult, Runner};
-use crate::kernel::{self, Backend, Deadline, contain};
+use crate::kernel::{self, Backend, Deadline};
 use crate::panic::Panic;
-use crate::trace::event;
 
 struct Worker<'a, R: Request, B: Backend> {
     pool: &'a Shared<R, B>,
@@ -26,13 +25,20 @@ impl<R: Request, B: Backend> Shared<R, B> {
             hand: Hand::new(Brings::Worker(slot, RunResult::Completed)),
         };
         let keep_alive = Deadline::after(self.settings.keep_alive);
-        self.as_worker(|| self.monitor.work(&mut worker, keep_alive));
+        self.as_worker(self.settings.stack_budget(), || {
+            self.monitor.work(&mut worker, keep_alive);
+        });
     }
 
-    /// Runs `body` with this thread as one of the pool's workers.
-    pub(super) fn as_worker(&self, body: impl FnOnce()) {
-        let (stopping, budget) = (self.stopping.clone(), self.settings.stack_budget);
-        context::as_worker::<B>(self.id, budget, || context::in_pool::<B, _>(stopping, body));
+    /// Runs `body` with this thread as one of the pool's workers, between the hooks for that.
+    pub(super) fn as_worker(&self, stack_budget: usize, body: impl FnOnce()) {
+        context::as_worker::<B>(self.id, stack_budget, || {
+            context::in_pool::<B, _>(self.stopping.clone(), || {
+                self.on_thread_start();
+                body();
+            });
+        });
+        self.on_thread_stop();
     }
 
     /// Whether this thread is one of the pool's workers.
@@ -54,7 +60,7 @@ impl<'a, R: Request, B: Backend> kernel::Worker<PoolState<R, B>> for Worker<'a, 
     #[inline]
     fn granted(&mut self) -> Accepted<R> {
         self.hand.brings = Brings::Worker(self.slot, RunResult::Completed);
-        self.hand.taken.pop().expect("the round gave it a task")
+        self.hand.take()
     }
 
     #[inline]
@@ -72,9 +78,15 @@ impl<'a, R: Request, B: Backend> kernel::Worker<PoolState<R, B>> for Worker<'a, 
     #[inline(always)] // Moving a job costs more than running an empty one.
     fn run(&mut self, Accepted { request, trace }: Accepted<R>) -> bool {
         let _entered = trace.enter();
+        let started = self.pool.start_time();
         let result = job::run(request, self);
         if result != RunResult::Completed {
             self.hand.brings = Brings::Worker(self.slot, result);
+        }
+        if let Some(started) = started {
+            self.pool.on_task_end(self.hand.queued_at, started, result);
+            // Only a round tells when the next task was queued.
+            return false;
         }
         result == RunResult::Completed
     }
@@ -87,17 +99,5 @@ impl<R: Request, B: Backend> Runner for Worker<'_, R, B> {
 
     fn before_resolve(&self) {
         self.slot.resolve();
-    }
-}
-
-impl<R: Request, B: Backend> Runner for Shared<R, B> {
-    fn report(&self, panic: &Panic) {
-        event!(
-            error,
-            "task panicked",
-            pool = self.settings.name,
-            panic = panic
-        );
-        contain(|| (self.settings.on_panic)(panic));
     }
 }

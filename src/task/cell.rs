@@ -14,19 +14,25 @@ use crate::panic::{Panic, catch};
 use crate::pool::{is_worker, with_task_signal};
 use crate::sync::{Locked, Watched};
 
-type TaskResult<T> = Result<T, JoinError>;
+pub(super) type TaskResult<T> = Result<T, JoinError>;
 
-/// What a handle needs of a cell, whatever its work is.
-pub(super) trait Joinable<T>: Tracked {
+/// What a handle needs of a cell, whatever its work and its result are.
+pub(super) trait Awaited: Tracked {
     fn status(&self) -> Status;
     fn wait(&self, deadline: Deadline) -> bool;
     /// Runs the task if it is queued on the pool that this thread works for. True if so.
     fn help(&self) -> bool;
-    /// Waits for the result, helping if it can, and takes it.
-    fn join(&self) -> Option<TaskResult<T>>;
-    fn poll(&self, waker: &Waker) -> Poll<Option<TaskResult<T>>>;
     /// The handle is being dropped.
     fn detach(&self);
+    /// False once the task has returned, or its failure has been taken.
+    fn may_fail_unjoined(&self) -> bool;
+}
+
+/// The calls that take the result. They give `None` if it has been taken.
+pub(super) trait Joinable<T>: Awaited {
+    /// Waits for the result, helping if it can.
+    fn join(&self) -> Option<TaskResult<T>>;
+    fn poll(&self, waker: &Waker) -> Poll<Option<TaskResult<T>>>;
 }
 
 pub(super) struct Cell<W: Work, B: Backend>(Watched<Progress<W>, B>);
@@ -144,7 +150,7 @@ impl<W: Work, B: Backend> Cell<W, B> {
         let Some(ticket) = progress.ticket else {
             return false;
         };
-        Self::owning_pool(progress).is_some_and(|pool| pool.run_if_queued(ticket))
+        Self::owning_pool(progress).is_some_and(|pool| pool.help(ticket))
     }
 
     /// Cancels the task under the locks of `pool`. `None` if it has moved to another meanwhile.
@@ -276,7 +282,7 @@ impl<W: Work> Progress<W> {
     }
 }
 
-impl<T, W: Work<Output: Holds<T>>, B: Backend> Joinable<T> for Cell<W, B> {
+impl<W: Work, B: Backend> Awaited for Cell<W, B> {
     fn status(&self) -> Status {
         self.0.lock().state.status
     }
@@ -291,6 +297,21 @@ impl<T, W: Work<Output: Holds<T>>, B: Backend> Joinable<T> for Cell<W, B> {
         Self::run_if_queued(self.0.lock())
     }
 
+    fn detach(&self) {
+        let mut progress = self.0.lock();
+        progress.is_detached = true;
+        let held = (progress.result.take(), progress.waker.take());
+        drop(progress);
+        drop(held);
+    }
+
+    fn may_fail_unjoined(&self) -> bool {
+        let progress = self.0.lock();
+        !progress.is_resolved() || matches!(progress.result, Some(Err(_)))
+    }
+}
+
+impl<T, W: Work<Output: Holds<T>>, B: Backend> Joinable<T> for Cell<W, B> {
     fn join(&self) -> Option<TaskResult<T>> {
         let may_help = is_worker::<B>();
         let mut tried = None;
@@ -316,13 +337,5 @@ impl<T, W: Work<Output: Holds<T>>, B: Backend> Joinable<T> for Cell<W, B> {
         }
         std::mem::swap(&mut progress.waker, &mut spare);
         Poll::Pending
-    }
-
-    fn detach(&self) {
-        let mut progress = self.0.lock();
-        progress.is_detached = true;
-        let held = (progress.result.take(), progress.waker.take());
-        drop(progress);
-        drop(held);
     }
 }

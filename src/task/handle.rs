@@ -1,28 +1,29 @@
 //! A task's result, and the calls that submit a task with one.
 
+use std::any::Any;
 use std::error::Error;
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use super::cell::{Cell, Joinable};
-use super::work::{Boxed, Holds, Work, is_bulky};
-use crate::job::{Cause, Job};
+use super::cell::{Awaited, Joinable};
+use super::scoped_result::ScopedResult;
+use crate::job::Cause;
 use crate::kernel::{Backend, Deadline};
 use crate::panic::Panic;
-use crate::pool::{Client, Options, Rejected, Task};
 
-const UNRUN: &str = "a refused task has not run";
+const CANCELLED: &str = "the task was cancelled";
 const TAKEN: &str = "the task's result was already taken by `.await`";
 
 /// The result of a task, on any backend. Programs use [`wakeproof::Handle`](crate::Handle).
 ///
-/// [`join`](Self::join) it, or `.await` it on any runtime. Dropping it does not cancel the task. A
-/// task that is dropped unrun, by a policy or a shutdown, resolves it as cancelled.
+/// [`join`](Self::join) it, or `.await` it on any runtime. Dropping it does not cancel the task,
+/// unless [`cancel_on_drop`](Self::cancel_on_drop) says so. A task that is dropped unrun, by a
+/// policy or a shutdown, resolves it as cancelled.
 ///
 /// ```
 /// use std::task::{Context, Poll, Waker};
@@ -40,8 +41,15 @@ const TAKEN: &str = "the task's result was already taken by `.await`";
 /// ```
 pub struct Handle<T, B: Backend> {
     /// `None` only within `join`, so that the drop which ends it has nothing to do.
-    cell: Option<Arc<dyn Joinable<T>>>,
+    source: Option<Source<T>>,
+    cancels_on_drop: bool,
     backend: PhantomData<fn() -> B>,
+}
+
+/// Where the result will be.
+enum Source<T> {
+    Cell(Arc<dyn Joinable<T>>),
+    Scoped(Box<ScopedResult<T>>),
 }
 
 /// How far a task has come. The last three are *resolved*, and final.
@@ -85,6 +93,24 @@ pub enum JoinError {
     Cancelled,
 }
 
+impl JoinError {
+    /// The panic's payload, as for [`std::panic::resume_unwind`]. For `Cancelled` it is a `&str`
+    /// that says so.
+    ///
+    /// ```
+    /// let failure = wakeproof::Pool::fixed(1)?.submit(|| panic!("no disk"))?.join().unwrap_err();
+    /// assert_eq!(failure.into_panic().downcast_ref(), Some(&"no disk"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn into_panic(self) -> Box<dyn Any + Send> {
+        match self {
+            Self::Panicked(panic) => panic.into_payload(),
+            Self::Cancelled => Box::new(CANCELLED),
+        }
+    }
+}
+
 impl Status {
     /// Whether this status is final.
     #[must_use]
@@ -94,9 +120,20 @@ impl Status {
 }
 
 impl<T, B: Backend> Handle<T, B> {
+    #[inline]
     pub(super) fn new(cell: Arc<dyn Joinable<T>>) -> Self {
+        Self::of(Source::Cell(cell))
+    }
+
+    pub(super) fn scoped(result: ScopedResult<T>) -> Self {
+        Self::of(Source::Scoped(Box::new(result)))
+    }
+
+    #[inline]
+    fn of(source: Source<T>) -> Self {
         Handle {
-            cell: Some(cell),
+            source: Some(source),
+            cancels_on_drop: false,
             backend: PhantomData,
         }
     }
@@ -118,8 +155,11 @@ impl<T, B: Backend> Handle<T, B> {
     #[inline]
     #[track_caller]
     pub fn join(mut self) -> Result<T, JoinError> {
-        let result = self.cell().join();
-        self.cell = None;
+        let result = match self.source() {
+            Source::Cell(cell) => cell.join(),
+            Source::Scoped(scoped) => scoped.join(),
+        };
+        self.source = None;
         result.expect(TAKEN)
     }
 
@@ -151,6 +191,21 @@ impl<T, B: Backend> Handle<T, B> {
         self.cell().cancel(Cause::Asked)
     }
 
+    /// Makes dropping this handle [`cancel`](Self::cancel) the task. In async code that stops the work
+    /// for a request whose future has been dropped.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(1)?;
+    /// drop(pool.schedule(std::time::Duration::from_secs(3600), || ())?.cancel_on_drop());
+    /// assert_eq!(pool.stats().cancelled, 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use = "dropping it cancels the task"]
+    pub fn cancel_on_drop(mut self) -> Self {
+        self.cancels_on_drop = true;
+        self
+    }
+
     /// How far the task has come. See [`Status`] for an example.
     #[must_use]
     pub fn status(&self) -> Status {
@@ -158,8 +213,15 @@ impl<T, B: Backend> Handle<T, B> {
     }
 
     #[inline]
-    pub(super) fn cell(&self) -> &dyn Joinable<T> {
-        self.cell.as_deref().expect("only `join` lets go")
+    fn source(&self) -> &Source<T> {
+        self.source.as_ref().expect("only `join` lets go")
+    }
+
+    fn cell(&self) -> &dyn Awaited {
+        match self.source() {
+            Source::Cell(cell) => &**cell,
+            Source::Scoped(scoped) => &*scoped.cell,
+        }
     }
 }
 
@@ -167,13 +229,23 @@ impl<T, B: Backend> Future for Handle<T, B> {
     type Output = Result<T, JoinError>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        Poll::Ready(ready!(self.cell().poll(context.waker())).expect(TAKEN))
+        let polled = match self.source() {
+            Source::Cell(cell) => cell.poll(context.waker()),
+            Source::Scoped(scoped) => scoped.poll(context.waker()),
+        };
+        polled.map(|result| result.expect(TAKEN))
     }
 }
 
 impl<T, B: Backend> Drop for Handle<T, B> {
+    #[inline]
     fn drop(&mut self) {
-        if let Some(cell) = &self.cell {
+        let Some(source) = &self.source else { return };
+        if self.cancels_on_drop {
+            self.cancel();
+        }
+        // A scoped task's failure stays in its cell, for the scope to report.
+        if let Source::Cell(cell) = source {
             cell.detach();
         }
     }
@@ -194,75 +266,9 @@ impl fmt::Display for JoinError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Panicked(panic) => write!(f, "the task panicked: {panic}"),
-            Self::Cancelled => f.pad("the task was cancelled"),
+            Self::Cancelled => f.pad(CANCELLED),
         }
     }
 }
 
 impl Error for JoinError {}
-
-impl<B: Backend> Client<Job, B> {
-    /// [`execute`](Self::execute) with a handle to the result. See [`Handle::join`] for an example.
-    ///
-    /// # Errors
-    /// Hands the closure back, with the [`Reason`](crate::Reason).
-    #[inline]
-    pub fn submit<F, T>(&self, f: F) -> Result<Handle<T, B>, Rejected<F>>
-    where
-        F: FnOnce() -> T + Send + 'static,
-        T: Send + 'static,
-    {
-        self.task().submit(f)
-    }
-
-    /// [`try_execute`](Self::try_execute) with a handle to the result. Use it in async code; see
-    /// [`Handle`] for an example.
-    ///
-    /// # Errors
-    /// Hands the closure back, with the [`Reason`](crate::Reason).
-    #[inline]
-    pub fn try_submit<F, T>(&self, f: F) -> Result<Handle<T, B>, Rejected<F>>
-    where
-        F: FnOnce() -> T + Send + 'static,
-        T: Send + 'static,
-    {
-        self.task_with(Options::TRY).submit(f)
-    }
-}
-
-impl<B: Backend> Task<'_, Job, B> {
-    /// [`Client::submit`] with these options. See [`Task`] for an example.
-    ///
-    /// # Errors
-    /// Hands the closure back, with the [`Reason`](crate::Reason).
-    #[inline]
-    pub fn submit<F, T>(self, f: F) -> Result<Handle<T, B>, Rejected<F>>
-    where
-        F: FnOnce() -> T + Send + 'static,
-        T: Send + 'static,
-    {
-        if const { is_bulky::<Option<F>>() } {
-            let submitted = self.submit_work(Boxed(Box::new(Some(f))));
-            submitted.map_err(|refused| refused.map(|work| work.0.expect(UNRUN)))
-        } else {
-            let submitted = self.submit_work(Some(f));
-            submitted.map_err(|refused| refused.map(|work| work.expect(UNRUN)))
-        }
-    }
-
-    #[inline]
-    fn submit_work<T, W>(self, work: W) -> Result<Handle<T, B>, Rejected<W>>
-    where
-        W: Work<Output: Holds<T>>,
-    {
-        let (pool, mut kept) = (&self.client.shared, None);
-        // Made with its ticket, so that nobody need lock it to say where it is.
-        let wrap = |work, ticket| {
-            let cell = Cell::<W, B>::new(work, &pool.owning_pool, ticket);
-            kept = Some(cell.clone());
-            Job::tracked(cell)
-        };
-        pool.submit(work, wrap, self.options, None)?;
-        Ok(Handle::new(kept.expect("it was accepted")))
-    }
-}

@@ -7,7 +7,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 use super::cell::{Joinable, new_cell};
-use super::sets::submit_member_on_worker;
+use super::group::submit_member_on_worker;
 use super::work::Work;
 use super::{JoinError, Status};
 use crate::job::{Cause, Job};

@@ -1,12 +1,13 @@
-//! Many tasks at once, with their results in order.
+//! Running a whole sequence of tasks.
 
-use std::collections::VecDeque;
+use std::iter;
 use std::sync::Arc;
 
-use super::{Handle, JoinError};
+use super::JoinError;
+use super::group::{Group, Launcher, Order, Unscoped};
 use crate::job::Job;
-use crate::kernel::{Backend, discard};
-use crate::pool::{Client, Options, Rejected};
+use crate::kernel::Backend;
+use crate::pool::{Client, Shared};
 
 impl<B: Backend> Client<Job, B> {
     /// Runs every task, and returns their outcomes in input order.
@@ -25,17 +26,24 @@ impl<B: Backend> Client<Job, B> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let mut members = Members::new();
+        let mut members = Group::new(&self.shared, Order::Submitted);
         for f in tasks {
-            members.start(self, f);
+            if let Err(refused) = members.start(&Unscoped, f) {
+                members.add_refused(refused);
+            }
         }
-        members.handles.into_iter().map(join_member).collect()
+        let mut outcomes = Vec::with_capacity(members.len());
+        outcomes.extend(iter::from_fn(|| members.join_next()));
+        outcomes
     }
 
     /// Applies `f` to each item on the pool, and yields the outcomes in input order. It is lazy: each
     /// `next` first tops up to `window` items taken and not yet yielded. Dropping the iterator
     /// cancels those, without waiting. It submits and waits like [`invoke_all`](Self::invoke_all).
     /// After a refusal it takes no more input, and ends with that item's `Cancelled`.
+    ///
+    /// If the input can block, as a live queue's does, a finished result is held back until the
+    /// window is full or the input ends. A [`TaskSet`](crate::TaskSet) yields each at once.
     ///
     /// # Panics
     /// If `window` is 0.
@@ -58,114 +66,79 @@ impl<B: Backend> Client<Job, B> {
         F: Fn(I::Item) -> T + Send + Sync + 'static,
         T: Send + 'static,
     {
-        assert!(window > 0, "`map` needs a window of at least 1");
-        let (mut items, f) = (Some(items.into_iter()), Arc::new(f));
-        let (mut started, mut spare) = (CancelOnDrop(Members::new()), None);
-        std::iter::from_fn(move || {
-            let started = started.members();
-            while started.handles.len() < window
-                && let Some(input) = &mut items
-            {
-                let is_started = input.next().is_some_and(|item| {
-                    // Each task hands its `f` back for the next, so that no two threads write the count.
-                    let f = spare.take().unwrap_or_else(|| f.clone());
-                    started.start(self, move || (f(item), f))
-                });
-                if !is_started {
-                    items = None;
-                }
+        map(
+            &self.shared,
+            &Unscoped,
+            items,
+            (window, Order::Submitted),
+            f,
+        )
+    }
+
+    /// [`map`](Self::map), but the outcomes come in the order that their tasks end. So a slow item
+    /// holds up no other.
+    ///
+    /// # Panics
+    /// If `window` is 0.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(2)?;
+    /// let squares = pool.map_unordered(1..=3, 8, |n: u64| n * n);
+    /// assert_eq!(squares.sum::<Result<u64, _>>()?, 14);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[track_caller]
+    pub fn map_unordered<I, F, T>(
+        &self,
+        items: I,
+        window: usize,
+        f: F,
+    ) -> impl Iterator<Item = Result<T, JoinError>> + use<'_, I, F, T, B>
+    where
+        I: IntoIterator<Item: Send + 'static>,
+        F: Fn(I::Item) -> T + Send + Sync + 'static,
+        T: Send + 'static,
+    {
+        map(&self.shared, &Unscoped, items, (window, Order::Ended), f)
+    }
+}
+
+#[track_caller]
+pub(super) fn map<'l, 'a, L, I, F, T, B>(
+    pool: &Arc<Shared<Job, B>>,
+    launcher: &'l L,
+    items: I,
+    (window, order): (usize, Order),
+    f: F,
+) -> impl Iterator<Item = Result<T, JoinError>> + use<'l, 'a, L, I, F, T, B>
+where
+    L: Launcher<'a>,
+    I: IntoIterator<Item: Send + 'a>,
+    F: Fn(I::Item) -> T + Send + Sync + 'a,
+    T: Send + 'a,
+    B: Backend,
+{
+    assert!(window > 0, "`map` needs a window of at least 1");
+    let (mut items, f) = (Some(items.into_iter()), Arc::new(f));
+    let (mut members, mut spare) = (Group::new(pool, order), None);
+    iter::from_fn(move || {
+        while members.len() < window
+            && let Some(input) = &mut items
+        {
+            let Some(item) = input.next() else {
+                items = None;
+                break;
+            };
+            // Each task hands its `f` back for the next, so that no two threads write the count.
+            let f = spare.take().unwrap_or_else(|| f.clone());
+            if let Err(refused) = members.start(launcher, move || (f(item), f)) {
+                members.add_refused(refused);
+                items = None;
             }
-            Some(join_member(started.pop_front()?).map(|(value, f)| {
-                spare = Some(f);
-                value
-            }))
-        })
-    }
-}
-
-/// Submits a member of a set from one of the pool's workers, which must not wait for room. While
-/// there is none, `run_oldest` runs the set's oldest queued member, and says if it had one.
-pub(super) fn submit_member_on_worker<P, T>(
-    mut payload: P,
-    mut submit: impl FnMut(P, Options) -> Result<T, Rejected<P>>,
-    mut run_oldest: impl FnMut() -> bool,
-) -> Result<T, Rejected<P>> {
-    loop {
-        match submit(payload, Options::PROBE) {
-            Ok(submitted) => return Ok(submitted),
-            Err(refused) => payload = refused.into_inner(),
         }
-        if !run_oldest() {
-            return submit(payload, Options::CALLER_RUNS);
-        }
-    }
-}
-
-/// A task of a set, or `None` if it was refused.
-type Member<T, B> = Option<Handle<T, B>>;
-
-#[inline]
-fn join_member<T, B: Backend>(member: Member<T, B>) -> Result<T, JoinError> {
-    member.ok_or(JoinError::Cancelled)?.join()
-}
-
-/// The tasks of a set, oldest first.
-struct Members<T, B: Backend> {
-    handles: VecDeque<Member<T, B>>,
-    /// So many of the oldest are known to have left the queue.
-    dequeued: usize,
-}
-
-impl<T: Send + 'static, B: Backend> Members<T, B> {
-    fn new() -> Self {
-        Members {
-            handles: VecDeque::new(),
-            dequeued: 0,
-        }
-    }
-
-    /// False if the task was refused.
-    #[inline]
-    fn start(&mut self, client: &Client<Job, B>, f: impl FnOnce() -> T + Send + 'static) -> bool {
-        let submit = |f, options| client.task_with(options).submit(f);
-        let submitted = match client.shared.is_own_worker() {
-            true => submit_member_on_worker(f, submit, || self.run_oldest()),
-            false => submit(f, Options::BLOCK),
-        };
-        let is_started = submitted.is_ok();
-        self.handles.push_back(submitted.map_err(discard).ok());
-        is_started
-    }
-
-    fn run_oldest(&mut self) -> bool {
-        self.handles.range(self.dequeued..).any(|member| {
-            self.dequeued += 1;
-            member.as_ref().is_some_and(|handle| handle.cell().help())
-        })
-    }
-
-    fn pop_front(&mut self) -> Option<Member<T, B>> {
-        self.dequeued = self.dequeued.saturating_sub(1);
-        self.handles.pop_front()
-    }
-}
-
-struct CancelOnDrop<T, B: Backend>(Members<T, B>);
-
-impl<T, B: Backend> CancelOnDrop<T, B> {
-    /// A method, so that a closure captures the whole of `self`.
-    fn members(&mut self) -> &mut Members<T, B> {
-        &mut self.0
-    }
-}
-
-impl<T, B: Backend> Drop for CancelOnDrop<T, B> {
-    fn drop(&mut self) {
-        // Newest first: cancelling the oldest may free a worker, which would start the next.
-        for handle in self.0.handles.iter().flatten().rev() {
-            handle.cancel();
-        }
-        // Nobody asked for these results, so they are the pool's to drop.
-        self.0.handles.drain(..).for_each(discard);
-    }
+        Some(members.join_next()?.map(|(value, f)| {
+            spare = Some(f);
+            value
+        }))
+    })
 }

@@ -1,15 +1,26 @@
 //! Tasks that run later, or again and again.
 
+use std::ops::ControlFlow;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::Handle;
 use super::cell::new_cell;
 use super::work::Work;
-use crate::job::{Cause, Job, tracked_in};
+use crate::job::{Cause, Job, Request, tracked_in};
 use crate::kernel::{Backend, Deadline};
-use crate::pool::{Client, Options, Reason, Rejected, Shared, TimerKey};
+use crate::pool::{Client, Options, Reason, Rejected, Shared, Task, Timer, TimerKey};
 use crate::trace::TimerTrace;
+
+/// When a task that repeats is next due. See [`Task::repeat`] for an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Repeat {
+    /// At each multiple of this period after its first due time. A late run does not move the later
+    /// ones, and a run that is due before the last has ended is skipped.
+    Rate(Duration),
+    /// This long after the end of each run.
+    Delay(Duration),
+}
 
 /// A task's entry among the timers. It goes when the task's work is dropped, whatever ended it.
 struct Alarm<B: Backend> {
@@ -27,7 +38,7 @@ struct Delayed<F, B: Backend> {
 struct Periodic<F, B: Backend> {
     alarm: Alarm<B>,
     f: F,
-    period: Duration,
+    every: Repeat,
 }
 
 impl<B: Backend> Drop for Alarm<B> {
@@ -47,20 +58,26 @@ impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static, B: Backend> Work for 
     }
 }
 
-impl<F: FnMut() + Send + 'static, B: Backend> Work for Periodic<F, B> {
-    type Output = ();
+impl<F, T, B: Backend> Work for Periodic<F, B>
+where
+    F: FnMut() -> ControlFlow<T> + Send + 'static,
+    T: Send + 'static,
+{
+    type Output = T;
 
     const PERIODIC: bool = true;
 
-    fn run(&mut self) -> Option<()> {
+    fn run(&mut self) -> Option<T> {
         let _entered = self.alarm.trace.enter_run();
-        (self.f)();
-        None
+        (self.f)().break_value()
     }
 
     fn rearm(&mut self) -> bool {
         let key = &mut self.alarm.key;
-        key.due = next_on_grid(key.due, self.period, B::now());
+        key.due = match self.every {
+            Repeat::Rate(period) => next_on_grid(key.due, period, B::now()),
+            Repeat::Delay(delay) => due_after(B::now(), delay),
+        };
         let pool = self.alarm.pool.upgrade();
         pool.is_some_and(|pool| pool.timers.repeat(*key))
     }
@@ -87,8 +104,8 @@ fn next_on_grid(last: Duration, period: Duration, now: Duration) -> Duration {
 
 impl<B: Backend> Client<Job, B> {
     /// Submits `f` once `delay` has passed. A timer takes no capacity until it is due; then it is
-    /// queued at once, past the capacity if need be. It resolves as `Cancelled` if the pool is shut down first, or
-    /// if no worker can be started for it.
+    /// queued at once, past the capacity if need be. It resolves as `Cancelled` if the pool is shut
+    /// down first, or if no worker can be started for it.
     ///
     /// # Errors
     /// Hands the closure back if the pool is shut down or its timer thread does not start.
@@ -104,7 +121,7 @@ impl<B: Backend> Client<Job, B> {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        self.add_timer(delay, f, |f, alarm| Delayed { alarm, f: Some(f) })
+        self.task().delay(delay).submit_later(f)
     }
 
     /// Runs `f` at each multiple of `period` from now. A late run does not move the later ones. A run
@@ -129,23 +146,92 @@ impl<B: Backend> Client<Job, B> {
     where
         F: FnMut() + Send + 'static,
     {
-        self.add_timer(period, f, |f, alarm| Periodic { alarm, f, period })
+        let every = Repeat::Rate(period);
+        self.task()
+            .delay(period)
+            .add_timer(Box::new(f), |mut f, alarm| {
+                let f = move || {
+                    f();
+                    ControlFlow::Continue(())
+                };
+                Periodic { alarm, f, every }
+            })
+    }
+}
+
+impl<B: Backend> Task<'_, Job, B> {
+    /// Makes the task a timer, as [`Client::schedule`] does. It is queued with its priority once
+    /// `delay` has passed. It never waits for room, so `max_wait` does not apply.
+    ///
+    /// ```
+    /// let pool = wakeproof::Pool::fixed(1)?;
+    /// let urgent = pool.task().priority(1).delay(std::time::Duration::from_millis(5));
+    /// assert_eq!(urgent.submit(|| "due")?.join()?, "due");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn delay(mut self, delay: Duration) -> Self {
+        self.delay = Some((delay, |task, job| {
+            let work = |job: Box<Job>, alarm| Delayed {
+                alarm,
+                f: Some(|| job.execute()),
+            };
+            task.add_timer(Box::new(job), work)
+                .map(drop::<Handle<(), B>>)
+        }));
+        self
     }
 
+    /// Runs `f` again and again, until it breaks with the handle's result. The first run is due
+    /// after the [`delay`](Self::delay), or else at once. Runs never overlap, and one that is evicted
+    /// is skipped. A panic ends it too, and so does `cancel` or a shutdown once a run in progress has
+    /// returned. If that run breaks, the handle still gets its value.
+    ///
+    /// # Errors
+    /// Hands the closure back if the pool is shut down or its timer thread does not start.
+    ///
+    /// ```
+    /// use std::{ops::ControlFlow, time::Duration};
+    ///
+    /// let (pool, mut attempts) = (wakeproof::Pool::fixed(1)?, 0);
+    /// let retry = pool.task().repeat(wakeproof::Repeat::Delay(Duration::from_millis(1)), move || {
+    ///     attempts += 1;
+    ///     if attempts < 3 { ControlFlow::Continue(()) } else { ControlFlow::Break(attempts) }
+    /// })?;
+    /// assert_eq!(retry.join()?, 3);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn repeat<F, T>(self, every: Repeat, f: F) -> Result<Handle<T, B>, Rejected<F>>
+    where
+        F: FnMut() -> ControlFlow<T> + Send + 'static,
+        T: Send + 'static,
+    {
+        self.add_timer(Box::new(f), |f, alarm| Periodic { alarm, f, every })
+    }
+
+    pub(super) fn submit_later<F, T>(self, f: F) -> Result<Handle<T, B>, Rejected<F>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.add_timer(Box::new(f), |f, alarm| Delayed { alarm, f: Some(f) })
+    }
+
+    /// `f` is boxed, since a debug build copies a value at each call that it passes through.
     fn add_timer<F, W: Work>(
-        &self,
-        delay: Duration,
-        f: F,
-        work: impl FnOnce(F, Alarm<B>) -> W,
+        self,
+        f: Box<F>,
+        work: impl FnOnce(Box<F>, Alarm<B>) -> W,
     ) -> Result<Handle<W::Output, B>, Rejected<F>> {
-        let (pool, due) = (&self.shared, due_after(B::now(), delay));
-        if self.is_shutdown() {
-            return Err(pool.refuse(f, Reason::ShutDown));
+        let delay = self.delay.map_or(Duration::ZERO, |(delay, _)| delay);
+        let (pool, due) = (&self.client.shared, due_after(B::now(), delay));
+        let refuse = |f: Box<F>, reason| pool.refuse(f, reason).unboxed();
+        if self.client.is_shutdown() {
+            return Err(refuse(f, Reason::ShutDown));
         }
         if !pool.timers.is_thread_started()
             && let Err(reason) = pool.start_timer(submit_due_tasks)
         {
-            return Err(pool.refuse(f, reason));
+            return Err(refuse(f, reason));
         }
         let mut parts = Some((f, TimerTrace::current()));
         let cell = pool.timers.add(due, |key| {
@@ -157,17 +243,26 @@ impl<B: Backend> Client<Job, B> {
                 trace,
             };
             let cell = new_cell::<W, B>(work(f, alarm), &pool.owning_pool);
-            (cell.clone(), cell)
+            let timer = Timer {
+                task: cell.clone(),
+                priority: self.options.priority,
+                is_one_off: !W::PERIODIC,
+            };
+            (timer, cell)
         });
-        let refuse = || pool.refuse(parts.expect("it was not built").0, Reason::ShutDown);
-        cell.map(Handle::new).ok_or_else(refuse)
+        let closed = || refuse(parts.expect("it was not built").0, Reason::ShutDown);
+        cell.map(Handle::new).ok_or_else(closed)
     }
 }
 
 /// The timer thread.
 fn submit_due_tasks<B: Backend>(pool: &Arc<Shared<Job, B>>) {
-    while let Some(task) = pool.timers.next_due() {
-        let sent = pool.send(Job::tracked(task.clone()), Options::DUE, None);
+    while let Some(Timer { task, priority, .. }) = pool.timers.next_due() {
+        let sent = pool.send(
+            Job::tracked(task.clone()),
+            Options::DUE.priority(priority),
+            None,
+        );
         let Err(refused) = sent else { continue };
         let reason = refused.reason();
         // Disarmed, since a job that is dropped would end the task uncounted.

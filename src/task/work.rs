@@ -25,10 +25,9 @@ impl<F: FnOnce() -> T + Send + 'static, T: Send + 'static> Work for Option<F> {
     }
 }
 
-/// Whether work should be [`Boxed`]. A debug build copies a value at each call that it passes
-/// through, and a few dozen copies of a large one overflow the stack.
+/// Whether work should be [`Boxed`].
 pub(super) const fn is_bulky<W: Work>() -> bool {
-    size_of::<W>() + size_of::<W::Output>() > 1024
+    crate::job::is_bulky::<(W, W::Output)>()
 }
 
 /// Work, or its output, on the heap.

@@ -25,13 +25,18 @@ mod pool {
     mod control;
     mod defaults;
     mod factory;
+    mod futures;
     mod handles;
+    mod hooks;
     mod panics;
+    mod repeating;
+    mod scope;
     mod sets;
     mod shutdown;
     mod stack;
     mod stats;
     mod submitting;
+    mod task_set;
     mod timers;
     #[cfg(feature = "tracing")]
     mod trace;

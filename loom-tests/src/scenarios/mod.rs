@@ -6,7 +6,10 @@
 mod baseline;
 mod handles;
 mod pool_admission;
+mod pool_futures;
+mod pool_hooks;
 mod pool_mixed;
+mod pool_nesting;
 mod pool_shutdown;
 mod pool_threads;
 mod queue_delivery;
@@ -15,6 +18,8 @@ mod queue_futures;
 mod queue_select;
 mod queue_timeouts;
 mod queue_wakeups;
+mod scopes;
+mod task_sets;
 mod timers;
 
 use crate::Scenario;
@@ -25,7 +30,10 @@ pub fn all() -> Vec<Scenario> {
         baseline::all(),
         handles::all(),
         pool_admission::all(),
+        pool_futures::all(),
+        pool_hooks::all(),
         pool_mixed::all(),
+        pool_nesting::all(),
         pool_shutdown::all(),
         pool_threads::all(),
         queue_delivery::all(),
@@ -34,6 +42,8 @@ pub fn all() -> Vec<Scenario> {
         queue_select::all(),
         queue_timeouts::all(),
         queue_wakeups::all(),
+        scopes::all(),
+        task_sets::all(),
         timers::all(),
     ]
     .concat()

@@ -17,13 +17,14 @@ pub fn all() -> Vec<Scenario> {
         SendersWoken: small a_finished_task_wakes_a_submitter(capacity in 0..=2);
         SendersWoken: patient a_finished_task_wakes_a_submitter(capacity in [2]);
         SendersWoken: small raising_a_pools_capacity_wakes_every_submitter();
-        SendersWoken: small a_worker_never_waits_for_room_in_its_own_pool(capacity in 0..=1);
         SendersWoken: timed max_wait_never_swallows_a_submitters_wakeup();
 
         CapacityBound: small a_pool_takes_exactly_max_plus_capacity(capacity in 0..=1, growth in GROWTHS);
+        CapacityBound: small a_resolved_task_has_freed_its_place(seen_by in [SeenBy::Join, SeenBy::Cancel, SeenBy::Set, SeenBy::Scope]);
 
         OneFate: small a_policy_races_the_worker(policy in [Policy::Reject, Policy::CallerRuns, Policy::Discard, Policy::Custom]);
         OneFate: small evict_against_take(capacity in 1..=2);
+        OneFate: small eviction_spares_the_task_of_an_idle_worker();
         OneFate: small a_panic_costs_no_worker();
         OneFate: large clients_share_a_pool(clients in [3], workers in [5], capacity in [0, 2]);
         OneFate: large clients_share_a_pool(clients in [8], workers in [8], capacity in [2]);
@@ -75,13 +76,40 @@ fn raising_a_pools_capacity_wakes_every_submitter<B: Backend>() {
     rig.finish();
 }
 
-fn a_worker_never_waits_for_room_in_its_own_pool<B: Backend>(capacity: usize) {
-    let rig = Rig::<B>::new(pool(1, 1, capacity));
-    let parent = rig.with(|desk| (0..2).for_each(|_| desk.execute(|| ()).unwrap()));
-    rig.execute(parent).unwrap();
-    rig.execute(|| ()).unwrap();
-    rig.wait_idle().unwrap();
-    rig.finish();
+/// The worker may not be back yet from a task whose end its owner has seen.
+fn a_resolved_task_has_freed_its_place<B: Backend>(seen_by: SeenBy) {
+    let rig = Rig::<B>::new(pool(1, 1, 0));
+    match seen_by {
+        SeenBy::Join => _ = rig.submit(|| ()).unwrap().join(),
+        SeenBy::Cancel => {
+            let promise = rig.submit(|| ()).unwrap();
+            promise.handle.cancel();
+            promise.join();
+        }
+        SeenBy::Set => rig.invoke_all([rig.returning(())]).remove(0).unwrap(),
+        SeenBy::Scope => assert!(rig.scope(|scope| scope.execute(|| ())).unwrap().is_ok()),
+    }
+    assert_eq!(rig.try_execute(|| ()), Ok(()));
+    assert_eq!(rig.finish_with_fates().last(), Some(&Fate::Ran));
+}
+
+#[derive(Clone, Copy, Debug)]
+enum SeenBy {
+    Join,
+    Cancel,
+    Set,
+    Scope,
+}
+
+/// The first task is the worker's, however late that comes for it. So the second is the victim.
+fn eviction_spares_the_task_of_an_idle_worker<B: Backend>() {
+    let rig = Rig::<B>::new(pool(1, 1, 1).on_full(OnFull::DiscardOldest));
+    let release = rig.fill(2);
+    release.arrive();
+    assert_eq!(
+        rig.finish_with_fates(),
+        [Fate::Ran, Fate::Dropped, Fate::Ran]
+    );
 }
 
 /// The one place that comes free must reach the untimed submitter if the timed one gives up.

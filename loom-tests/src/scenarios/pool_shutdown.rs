@@ -38,7 +38,8 @@ pub fn all() -> Vec<Scenario> {
         OneFate: small a_task_that_shutdown_now_refuses_is_asked_to_stop();
 
         TaskHasWorker: small draining_runs_subtasks_in_parallel(core in 1..=2);
-        TaskHasWorker: small draining_runs_a_subtask_that_finds_no_room();
+        TaskHasWorker: small draining_runs_subtasks_past_the_capacity();
+        DoneWoken: small a_drop_does_not_wait_again_after_a_timeout();
     }
 }
 
@@ -259,9 +260,21 @@ fn draining_runs_subtasks_in_parallel<B: Backend>(core: usize) {
     assert_eq!(rig.finish_with_fates(), [Fate::Ran; 2]);
 }
 
-fn draining_runs_a_subtask_that_finds_no_room<B: Backend>() {
+fn draining_runs_subtasks_past_the_capacity<B: Backend>() {
     let rig = Rig::<B>::new(pool(1, 1, 1));
     let parent = rig.with(|desk| (0..2).for_each(|_| desk.execute(|| ()).unwrap()));
     rig.execute(parent).unwrap();
     assert_eq!(rig.finish_with_fates(), [Fate::Ran; 3]);
+}
+
+fn a_drop_does_not_wait_again_after_a_timeout<B: Backend>() {
+    let (owner, release) = (pool::<B>(1, 1, 0).build().unwrap(), Latch::<B>::new(1));
+    let client = owner.client();
+    client.execute(release.waiting()).unwrap();
+    assert!(client.join_timeout(Duration::ZERO).is_err());
+    drop(owner);
+    assert!(!client.is_terminated());
+    release.arrive();
+    client.join().unwrap();
+    assert!(client.is_terminated());
 }

@@ -1,9 +1,10 @@
 //! Scheduled tasks. A delay of zero is due at once and one of `Duration::MAX` never, so most of
 //! these need no clock.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
-use wakeproof::{Backend, Reason, Status};
+use wakeproof::{Backend, Reason, Repeat, Status};
 
 use crate::scenario::{Scenario, scenarios};
 use crate::support::{Latch, Log, Rig, SpawnFault, Stop, TICK, pool};
@@ -14,19 +15,24 @@ pub fn all() -> Vec<Scenario> {
     scenarios! {
         TimerWoken: small an_earlier_timer_wakes_the_timer_thread(delay in [DUE]);
         TimerWoken: timed an_earlier_timer_wakes_the_timer_thread(delay in [TICK]);
-        TimerWoken: small a_due_task_waits_for_room();
+        TimerWoken: small drain_waits_for_a_timer_and_its_subtask(capacity in 0..=2);
+        TimerWoken: small drain_waits_for_a_timer_that_a_task_sets();
+        TimerWoken: small the_end_of_a_distant_timer_wakes_drain(stop in [None, Some(Stop::Graceful), Some(Stop::Now)]);
+        TimerWoken: timed a_late_run_is_followed_by_none_that_it_missed(every in [Repeat::Rate(TICK), Repeat::Delay(TICK)]);
         TimerWoken: small shutdown_cancels_a_distant_timer(stop in Stop::BOTH);
         TimerWoken: small a_periodic_task_runs_until_cancelled(period in [DUE]);
         TimerWoken: timed a_periodic_task_runs_until_cancelled(period in [TICK]);
 
-        HandleWoken: small a_worker_runs_the_timer_that_it_joins();
+        HandleWoken: small a_worker_runs_the_timer_that_it_joins(capacity in 0..=1);
+        HandleWoken: small join_resolves_every_timer_beside_another_shutdown(stop in Stop::BOTH);
+        InOrder: small a_timer_keeps_its_priority();
         SendersWoken: small a_cancelled_timer_gives_its_place_back();
 
         OneFate: small timer_against_cancel(delay in [DUE]);
         OneFate: timed timer_against_cancel(delay in [TICK]);
         OneFate: small shutdown_against_timer(stop in Stop::BOTH, delay in [DUE]);
         OneFate: timed shutdown_against_timer(stop in Stop::BOTH, delay in [TICK]);
-        OneFate: small shutdown_cancels_a_due_timer_unless_it_is_queued(capacity in 0..=1);
+        OneFate: small shutdown_cancels_a_due_timer_unless_it_is_queued(capacity in [0]);
         OneFate: small shutdown_ends_a_periodic_task(stop in Stop::BOTH);
         OneFate: small a_due_task_with_no_thread_is_cancelled();
     }
@@ -46,14 +52,94 @@ fn an_earlier_timer_wakes_the_timer_thread<B: Backend>(delay: Duration) {
     rig.finish_dropping(1);
 }
 
-fn a_due_task_waits_for_room<B: Backend>() {
-    let rig = Rig::<B>::new(pool(1, 1, 0));
-    let release = Latch::<B>::new(1);
-    rig.execute(release.waiting()).unwrap();
-    let due = rig.schedule(DUE, || ()).unwrap();
-    release.arrive();
-    assert_eq!(due.join(), Status::Completed);
+fn drain_waits_for_a_timer_and_its_subtask<B: Backend>(capacity: usize) {
+    let (rig, log) = (Rig::<B>::new(pool(1, 1, capacity)), Log::default());
+    let subtask = log.noting("subtask");
+    let timer = rig.with(|desk| desk.execute(subtask).unwrap());
+    rig.execute_as(rig.task().delay(DUE), timer).unwrap();
+    rig.drain().unwrap();
+    assert_eq!(log.events(), ["subtask"]);
     rig.finish();
+}
+
+/// There may be no timer at the first look, and no task at the second.
+fn drain_waits_for_a_timer_that_a_task_sets<B: Backend>() {
+    let (rig, log) = (Rig::<B>::new(pool(1, 1, 0)), Log::default());
+    let timer = log.noting("timer");
+    rig.execute(rig.with(|desk| desk.execute_as(desk.task().delay(DUE), timer).unwrap()))
+        .unwrap();
+    rig.drain().unwrap();
+    assert_eq!(log.events(), ["timer"]);
+    rig.finish();
+}
+
+/// With no `stop`, its handle is dropped, which cancels it.
+fn the_end_of_a_distant_timer_wakes_drain<B: Backend>(stop: Option<Stop>) {
+    let rig = Rig::<B>::new(pool(0, 1, 0));
+    let distant = rig
+        .task()
+        .delay(Duration::MAX)
+        .submit(rig.tracked(|| ()))
+        .unwrap();
+    let waiter = rig.spawn("drain", |desk| desk.drain().map(|()| desk.stats().timers));
+    match stop {
+        Some(stop) => rig.stop(stop),
+        None => drop(distant.cancel_on_drop()),
+    }
+    assert_eq!(waiter.join(), Ok(0));
+    rig.finish_dropping(1);
+}
+
+/// The first run lasts for two and a half periods, so the second is due at the third or later.
+fn a_late_run_is_followed_by_none_that_it_missed<B: Backend>(every: Repeat) {
+    let (rig, start) = (Rig::<B>::new(pool(1, 1, 0)), B::now());
+    let mut never = Some(rig.task().delay(Duration::MAX).submit(|| ()).unwrap());
+    let run = move || match never.take() {
+        Some(never) => {
+            assert!(!never.wait_timeout(TICK * 5 / 2));
+            ControlFlow::Continue(())
+        }
+        None => ControlFlow::Break(B::now() - start),
+    };
+    let second = rig.task().repeat(every, run).unwrap().join().unwrap();
+    let earliest = if every == Repeat::Rate(TICK) {
+        TICK * 3
+    } else {
+        TICK * 7 / 2
+    };
+    assert!(second >= earliest, "{second:?}");
+    rig.finish();
+}
+
+fn join_resolves_every_timer_beside_another_shutdown<B: Backend>(stop: Stop) {
+    let rig = Rig::<B>::new(pool(0, 1, 0));
+    let timers = [Duration::MAX, DUE].map(|delay| rig.schedule(delay, || ()).unwrap());
+    let stopper = rig.spawn("stopper", move |desk| desk.stop(stop));
+    rig.join();
+    assert!(
+        timers
+            .iter()
+            .all(|timer| timer.handle.status().is_resolved())
+    );
+    stopper.join();
+    let statuses = timers.map(|timer| timer.join());
+    rig.finish_dropping(1 + usize::from(statuses[1] == Status::Cancelled));
+}
+
+/// Timers fall due in order, so the first two are queued once the parent has run the third.
+fn a_timer_keeps_its_priority<B: Backend>() {
+    let (rig, log) = (Rig::<B>::new(pool(1, 1, 0)), Log::default());
+    let timers = [(0, log.noting("plain")), (1, log.noting("urgent"))];
+    let parent = rig.with(|desk| {
+        for (priority, timer) in timers {
+            desk.execute_as(desk.task().priority(priority).delay(DUE), timer)
+                .unwrap();
+        }
+        desk.schedule(DUE, || ()).unwrap().join();
+    });
+    rig.submit(parent).unwrap().join();
+    rig.finish();
+    assert_eq!(log.events(), ["urgent", "plain"]);
 }
 
 fn shutdown_cancels_a_distant_timer<B: Backend>(stop: Stop) {
@@ -114,7 +200,7 @@ fn shutdown_against_timer<B: Backend>(stop: Stop, delay: Duration) {
     rig.finish_dropping(usize::from(outcome == Ok(Status::Cancelled)));
 }
 
-/// At capacity 0 the timer thread may be holding it, asleep until there is room.
+/// The timer thread may be holding it.
 fn shutdown_cancels_a_due_timer_unless_it_is_queued<B: Backend>(capacity: usize) {
     let rig = Rig::<B>::new(pool(1, 1, capacity));
     let (started, release) = (Latch::<B>::new(1), Latch::new(1));
@@ -151,8 +237,8 @@ fn a_due_task_with_no_thread_is_cancelled<B: Backend>() {
 }
 
 /// The only worker may be asleep in `join` when the task is queued, and must be woken to run it.
-fn a_worker_runs_the_timer_that_it_joins<B: Backend>() {
-    let rig = Rig::<B>::new(pool(1, 1, 1));
+fn a_worker_runs_the_timer_that_it_joins<B: Backend>(capacity: usize) {
+    let rig = Rig::<B>::new(pool(1, 1, capacity));
     let parent = rig.with(|desk| {
         assert_eq!(desk.schedule(DUE, || ()).unwrap().join(), Status::Completed);
     });

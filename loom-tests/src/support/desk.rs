@@ -6,6 +6,7 @@ use std::time::Duration;
 use wakeproof::generic::{Client, Handle, Task};
 use wakeproof::{Backend, Job, JoinError, Reason, Rejected, Status};
 
+use super::latch::Latch;
 use super::ledger::{Ledger, Work};
 use super::thread::{Thread, spawn};
 
@@ -64,9 +65,14 @@ impl<B: Backend> Desk<B> {
         self.promise(Box::new(body), |work| self.client.schedule(delay, work))
     }
 
+    /// Enters a task that the scenario submits by some other call.
+    pub fn tracked(&self, body: impl FnOnce() + Send + 'static) -> Work {
+        self.ledger.track(Box::new(body)).1
+    }
+
     /// Enters a member of a task set, which returns `value`.
     pub fn returning<T: Send>(&self, value: T) -> impl FnOnce() -> T + Send + use<B, T> {
-        let (_, work) = self.ledger.track(Box::new(|| ()));
+        let work = self.tracked(|| ());
         move || {
             work();
             value
@@ -78,6 +84,14 @@ impl<B: Backend> Desk<B> {
             Stop::Graceful => self.client.shutdown(),
             Stop::Now => self.ledger.reclaim(self.client.shutdown_now()),
         }
+    }
+
+    /// Fills a pool of one worker. It stays full until the latch that this returns is opened.
+    pub fn fill(&self, capacity: usize) -> Latch<B> {
+        let release = Latch::new(1);
+        self.execute(release.waiting()).unwrap();
+        (0..capacity).for_each(|_| self.execute(|| ()).unwrap());
+        release
     }
 
     /// Starts a thread that uses the pool.
@@ -122,7 +136,8 @@ impl<B: Backend> Desk<B> {
         Ok(Promise { handle, id, ledger })
     }
 
-    fn refused(&self, rejected: Rejected<Work>) -> Reason {
+    /// Enters a refusal.
+    pub fn refused(&self, rejected: Rejected<Work>) -> Reason {
         let reason = rejected.reason();
         self.ledger.reclaim(rejected);
         reason

@@ -5,7 +5,7 @@
 use std::task::Waker;
 
 use crate::kernel::{self, Backend, Call, Contents, Counts, Deadline, Entry, Extra};
-use crate::kernel::{Outcome, Pacing, Store, Waiter};
+use crate::kernel::{Outcome, Pacing, Put, Store, Waiter};
 use crate::pacing::Hints;
 
 pub(crate) type Monitor<E, B> = kernel::Monitor<E, B, Hints>;
@@ -13,22 +13,19 @@ pub(crate) type Monitor<E, B> = kernel::Monitor<E, B, Hints>;
 impl<E: Extra, B: Backend> Monitor<E, B> {
     /// The fast put. Unless `deadline` is `Now`, it may linger for room and try a second time.
     #[inline]
-    pub(crate) fn put_fast<T>(
-        &self,
-        (count, mut payload): (u64, T),
-        deadline: Deadline,
-        mut push: impl FnMut(T, &mut Vec<E::Item>, u64),
-    ) -> Result<(), T> {
-        let mut may_linger = deadline != Deadline::Now;
-        loop {
-            let Err((unsent, expects_room)) = self.try_put((count, payload), &mut push) else {
-                return Ok(());
-            };
-            if !(may_linger && expects_room && self.pacing.linger::<B>()) {
-                return Err(unsent);
-            }
-            (payload, may_linger) = (unsent, false);
+    pub(crate) fn reserve(&self, count: u64, deadline: Deadline) -> Option<(Put<'_, E, B>, u64)> {
+        match self.try_put(count) {
+            Ok(granted) => Some(granted),
+            Err(true) if deadline != Deadline::Now => self.reserve_after_linger(count),
+            Err(_) => None,
         }
+    }
+
+    #[cold]
+    fn reserve_after_linger(&self, count: u64) -> Option<(Put<'_, E, B>, u64)> {
+        self.pacing
+            .linger::<B>()
+            .then(|| self.try_put(count).ok())?
     }
 
     /// As `with_intake`, but under both locks, so that every count is exact.

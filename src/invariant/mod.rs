@@ -10,7 +10,7 @@ use std::fmt;
 
 pub use world::World;
 
-use crate::kernel::{Count, Phase, Role};
+use crate::kernel::{Count, Known, Phase, Role};
 
 /// A promise that the proof keeps. `docs/audit.md` spells each one out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,7 +80,7 @@ impl fmt::Display for Statement {
 pub type Clause<T> = (Claim, &'static str, fn(&T) -> bool);
 
 /// The invariant: these hold whenever a lock is released.
-pub fn clauses<C: Count>() -> [Clause<World<C>>; 17] {
+pub fn clauses<C: Count>() -> [Clause<World<C>>; 18] {
     use Claim::*;
     [
         (ReceiversWoken, "one is awake for each item", |w| {
@@ -126,8 +126,17 @@ pub fn clauses<C: Count>() -> [Clause<World<C>>; 17] {
             w.counts.accepted == w.load() + w.finished + w.counts.removed
         }),
         (EmptyExact, "what is known to be empty is", |w| {
-            !w.counts.known_empty || (w.is_open() && (w.queued() + w.stored_offers).is_zero())
+            w.counts.known != Known::Empty
+                || (w.is_open() && (w.queued() + w.stored_offers).is_zero())
         }),
+        (
+            FullExact,
+            "what is known to be full is, until a round",
+            |w| {
+                let stays_full = w.room().is_zero() && w.outlet.allowance.is_zero();
+                w.counts.known != Known::Full || (w.is_open() && !w.limit().is_zero() && stays_full)
+            },
+        ),
         (EmptyExact, "fast takes stay within the outlet", |w| {
             w.outlet.allowance <= w.stored.outlet
         }),

@@ -110,7 +110,6 @@ pub trait Backend: Sized + 'static {
 
     /// Shows a monitor to a checker at the end of each round, before its locks are released.
     #[doc(hidden)]
-    #[inline]
     fn inspect(_view: impl FnOnce() -> View) {}
 }
 

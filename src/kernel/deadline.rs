@@ -19,7 +19,6 @@ pub(crate) enum Deadline {
 }
 
 /// The deadline has passed.
-#[derive(Clone, Copy)]
 pub(crate) struct Expired;
 
 impl Deadline {
@@ -33,7 +32,6 @@ impl Deadline {
     }
 
     /// The timeout for the next wait, where `None` is forever.
-    #[inline]
     pub(crate) fn timeout<B: Backend>(&mut self) -> Result<Option<Duration>, Expired> {
         let left = match *self {
             Deadline::Never => return Ok(None),

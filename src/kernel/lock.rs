@@ -13,7 +13,7 @@ use super::Backend;
 pub(super) struct Lock<T, B: Backend>(B::Lock, SpinMutex<T>);
 
 /// A tuple drops in order: the data is free before the backend lets another thread in.
-pub(super) type Held<'a, T, B> = (SpinMutexGuard<'a, T>, <B as Backend>::Held<'a>);
+pub(crate) type Held<'a, T, B> = (SpinMutexGuard<'a, T>, <B as Backend>::Held<'a>);
 
 impl<T, B: Backend> Lock<T, B> {
     pub(super) fn new(value: T) -> Self {

@@ -34,8 +34,8 @@ pub(crate) struct Contents<'a, E: Extra, H> {
 
 #[repr(C)]
 pub(crate) struct Monitor<E: Extra, B: Backend, P: Pacing> {
-    /// A copy of [`Counts::known_empty`] that can be read with no lock.
-    known_empty: Flag<B>,
+    /// A copy of [`Counts::known`] that can be read with no lock.
+    known: Flag<B>,
     outlet: Lock<OutletHalf<E, B, P>, B>,
     /// Senders and receivers keep to cache lines of their own.
     gap: MaybeUninit<[u8; 64]>,
@@ -53,8 +53,8 @@ struct OutletHalf<E: Extra, B: Backend, P: Pacing> {
 }
 
 #[repr(C)] // What a fast put touches comes first, next to the lock word.
-struct IntakeHalf<E: Extra> {
-    buffer: Vec<E::Item>,
+pub(crate) struct IntakeHalf<E: Extra> {
+    pub(crate) buffer: Vec<E::Item>,
     counts: Counts<u64>,
     sleepers: Sleepers,
     extra: E,
@@ -65,6 +65,9 @@ pub(crate) struct Entry<'a, E: Extra, B: Backend, P: Pacing> {
     pub(crate) monitor: &'a Monitor<E, B, P>,
     outlet: Held<'a, OutletHalf<E, B, P>, B>,
 }
+
+/// A fast put that is granted. It holds the intake lock, and the caller must push its items.
+pub(crate) type Put<'a, E, B> = Held<'a, IntakeHalf<E>, B>;
 
 impl<E: Extra, B: Backend, P: Pacing> Monitor<E, B, P> {
     pub(crate) fn new(limits: Limits<u64>, extra: E) -> Self {
@@ -77,7 +80,7 @@ impl<E: Extra, B: Backend, P: Pacing> Monitor<E, B, P> {
             sleepers.pop_first();
         }
         Monitor {
-            known_empty: Flag::new(),
+            known: Flag::new(),
             outlet: Lock::new(OutletHalf {
                 counts: Outlet::default(),
                 buffer: VecDeque::new(),
@@ -96,23 +99,17 @@ impl<E: Extra, B: Backend, P: Pacing> Monitor<E, B, P> {
         }
     }
 
-    /// The fast put: has `push` add `count` items from `payload`, and tells it the number of the
-    /// first. Or else it hands `payload` back, and says whether room is likely to come soon.
+    /// The fast put. It gives the number of the first item. If it is refused, the error says whether room is likely to come soon.
     #[inline]
-    pub(crate) fn try_put<T>(
-        &self,
-        (count, payload): (u64, T),
-        push: impl FnOnce(T, &mut Vec<E::Item>, u64),
-    ) -> Result<(), (T, bool)> {
-        let intake = &mut *self.intake.lock().0;
-        let was_known_empty = intake.counts.known_empty;
-        let Some(number) = intake.counts.put_fast(count) else {
-            return Err((payload, self.pacing.expects_room(&intake.counts, count)));
-        };
-        push(payload, &mut intake.buffer, number);
-        self.publish(was_known_empty, &intake.counts);
+    pub(crate) fn try_put(&self, count: u64) -> Result<(Put<'_, E, B>, u64), bool> {
+        let mut intake = self.intake.lock();
+        let counts = &mut intake.0.counts;
+        let was_known = counts.known;
+        let number = counts.put_fast(count);
+        let number = number.ok_or_else(|| self.pacing.expects_room(counts, count))?;
+        self.publish(was_known, counts);
         self.pacing.after_put();
-        Ok(())
+        Ok((intake, number))
     }
 
     pub(crate) fn enter(&self) -> Entry<'_, E, B, P> {
@@ -120,9 +117,9 @@ impl<E: Extra, B: Backend, P: Pacing> Monitor<E, B, P> {
         Entry { monitor, outlet }
     }
 
-    /// True only if a receive that had no time would be declined now.
-    pub(crate) fn is_known_empty(&self) -> bool {
-        self.known_empty.get()
+    /// True only if a call with no time would be declined now, for that reason.
+    pub(crate) fn is_known(&self, known: Known) -> bool {
+        self.known.load() == known as u8
     }
 
     /// Under the intake lock alone: reads the counts that fast takes do not change, and updates
@@ -133,9 +130,9 @@ impl<E: Extra, B: Backend, P: Pacing> Monitor<E, B, P> {
     }
 
     /// Before the intake is unlocked, so that the copy changes in the order that the counts do.
-    fn publish(&self, was_known_empty: bool, counts: &Counts<u64>) {
-        if counts.known_empty != was_known_empty {
-            self.known_empty.set(counts.known_empty);
+    fn publish(&self, was_known: Known, counts: &Counts<u64>) {
+        if counts.known != was_known {
+            self.known.store(counts.known as u8);
         }
     }
 }
@@ -212,7 +209,7 @@ impl<E: Extra, B: Backend, P: Pacing> Entry<'_, E, B, P> {
             hand,
         };
         let (counts, mut wakeups) = (&mut intake.counts, None);
-        let (was_known_empty, accepted) = (counts.known_empty, counts.accepted);
+        let (was_known, accepted) = (counts.known, counts.accepted);
         let before = (counts.queued.intake, waiter.role.is_some());
         let list = &mut Listing {
             sleepers: &mut intake.sleepers,
@@ -224,7 +221,7 @@ impl<E: Extra, B: Backend, P: Pacing> Entry<'_, E, B, P> {
 
         let outcome = round(counts, &mut outlet.counts, (store, list), (call, waiter));
 
-        self.monitor.publish(was_known_empty, counts);
+        self.monitor.publish(was_known, counts);
         P::after_round(&self.monitor.pacing, &mut outlet.tuner, counts, before);
         let listed = |role| list.sleepers.keys().filter(|key| key.0 == role).count() as u64;
         B::inspect(|| View {
@@ -235,7 +232,7 @@ impl<E: Extra, B: Backend, P: Pacing> Entry<'_, E, B, P> {
         });
         let result = then(outcome, counts, store.extra);
         drop((intake_lock, self.outlet));
-        wakeups.into_iter().for_each(Wakeups::deliver);
+        _ = wakeups.map(Wakeups::deliver);
         result
     }
 }

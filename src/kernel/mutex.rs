@@ -39,7 +39,6 @@ impl<T, B: Backend> Mutex<T, B> {
     }
 
     /// Blocks until the mutex is free, and locks it.
-    #[inline]
     #[track_caller]
     pub fn lock(&self) -> Guard<'_, T, B> {
         self.guard(B::acquire(&self.lock))
@@ -50,7 +49,6 @@ impl<T, B: Backend> Mutex<T, B> {
         (self.data.into_inner()).unwrap_or_else(PoisonError::into_inner)
     }
 
-    #[inline]
     fn guard<'a>(&'a self, held: B::Held<'a>) -> Guard<'a, T, B> {
         let data = self.data.lock().unwrap_or_else(PoisonError::into_inner);
         let mutex = self;

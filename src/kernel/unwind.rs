@@ -5,7 +5,6 @@ use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Runs the user's code, and ignores its panic.
-#[inline]
 pub(crate) fn contain(body: impl FnOnce()) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(body)) {
         discard_payload(payload);
@@ -13,7 +12,6 @@ pub(crate) fn contain(body: impl FnOnce()) {
 }
 
 /// Drops the user's value, and ignores a panic in its `Drop`.
-#[inline]
 pub(crate) fn discard<T>(value: T) {
     contain(|| drop(value));
 }

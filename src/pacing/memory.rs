@@ -13,7 +13,7 @@ const WINDOW_BYTES: usize = 2048;
 /// A buffer of up to twice this size is kept, so that steady traffic allocates nothing.
 const KEPT_BYTES: usize = 256 * 1024;
 /// The same for items so large that few fit in that.
-const KEPT_ITEMS: usize = 32;
+const KEPT_ITEMS: usize = 128;
 
 /// Writes to the item at an index and leaves it as it was. Safe code has no prefetch.
 pub(crate) trait Touch<T>: Fn(&mut [T], usize) + Copy {}

@@ -71,7 +71,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
             request: wrap(payload, ticket),
             trace,
         };
-        let mut traced = (payload, TaskTrace::current());
+        let traced = (payload, TaskTrace::current());
         // A waiter must make a round, to be uncounted. Only a round notes the time.
         if options.priority == 0
             && !self.settings.hooks.times_tasks()
@@ -82,13 +82,12 @@ impl<R: Request, B: Backend> Shared<R, B> {
                 true => Deadline::Now,
                 false => options.linger_deadline(),
             };
-            let push = |traced, intake: &mut Vec<_>, number| {
+            if let Some((mut put, number)) = self.monitor.reserve(1, deadline) {
                 let ticket = Some(Ticket::new(0, number));
-                buffer::push(intake, || Entry::new(number, accept(traced, ticket)));
-            };
-            match self.monitor.put_fast((1, traced), deadline, push) {
-                Ok(()) => return Ok(()),
-                Err(unsent) => traced = unsent,
+                buffer::push(&mut put.0.buffer, || {
+                    Entry::new(number, accept(traced, ticket))
+                });
+                return Ok(());
             }
         }
         let mut traced = Some(traced);

@@ -20,6 +20,17 @@ pub(super) fn new_pool_id() -> u64 {
     MADE.fetch_add(1, Relaxed)
 }
 
+/// A pool's flags only say yes or no.
+impl<B: Backend> Flag<B> {
+    pub(crate) fn get(&self) -> bool {
+        self.load() != 0
+    }
+
+    pub(crate) fn set(&self, value: bool) {
+        self.store(value.into());
+    }
+}
+
 impl<B: Backend> Signal for Flag<B> {
     fn is_raised(&self) -> bool {
         self.get()

@@ -8,7 +8,7 @@ use super::store::{Hand, QueueState};
 use super::timer::Source;
 use super::{RecvTimeoutError, SendError, SendTimeoutError};
 use crate::buffer::{self, bound};
-use crate::kernel::{Backend, Call, Deadline, Entry, Limits, Outcome, Phase};
+use crate::kernel::{Backend, Call, Deadline, Entry, Known, Limits, Outcome, Phase};
 use crate::kernel::{discard, discard_payload};
 use crate::monitor::Monitor;
 use crate::pacing::Hints;
@@ -33,24 +33,34 @@ impl<T, B: Backend> Channel<T, B> {
 
     #[inline]
     pub(super) fn send_fast(&self, item: T, deadline: Deadline) -> Result<(), T> {
-        let push = |item, intake: &mut Vec<T>, _| buffer::push(intake, || item);
-        self.monitor.put_fast((1, item), deadline, push)
+        let Some((mut put, _)) = self.monitor.reserve(1, deadline) else {
+            return Err(item);
+        };
+        buffer::push(&mut put.0.buffer, || item);
+        Ok(())
     }
 
     #[inline]
     pub(super) fn send(&self, item: T, deadline: Deadline) -> Result<(), SendTimeoutError<T>> {
-        self.send_fast(item, deadline)
-            .or_else(|item| self.send_slow(item, deadline))
-    }
-
-    #[inline(never)]
-    fn send_slow(&self, item: T, deadline: Deadline) -> Result<(), SendTimeoutError<T>> {
+        if deadline == Deadline::Now && self.monitor.is_known(Known::Full) {
+            return Err(SendTimeoutError::Timeout(item));
+        }
+        // Not through `send_fast`, whose result would cost a large item two more copies.
+        if let Some((mut put, _)) = self.monitor.reserve(1, deadline) {
+            buffer::push(&mut put.0.buffer, || item);
+            return Ok(());
+        }
         let mut hand = Some(item);
-        match self.block(Call::Send(1), &mut hand, deadline) {
+        match self.send_slow(&mut hand, deadline) {
             Outcome::Done => Ok(()),
             Outcome::Closed => Err(SendTimeoutError::Disconnected(hand.give())),
             _ => Err(SendTimeoutError::Timeout(hand.give())),
         }
+    }
+
+    #[inline(never)]
+    fn send_slow(&self, hand: &mut Option<T>, deadline: Deadline) -> Outcome {
+        self.block(Call::Send(1), hand, deadline)
     }
 
     /// Gives the item for which there is no room: the oldest, or else `item` itself.
@@ -68,18 +78,15 @@ impl<T, B: Backend> Channel<T, B> {
     /// Sends from the front of `items` until none is left, or the queue is closed.
     pub(super) fn send_many(&self, items: &mut VecDeque<T>) {
         let count = items.len();
-        let push = |items, intake: &mut Vec<T>, _| buffer::push_many(intake, count, items);
-        let sent = self
-            .monitor
-            .put_fast((count as u64, items), Deadline::Never, push);
-        if let Err(items) = sent {
-            self.block(Call::Send(count as u64), items, Deadline::Never);
+        if let Some((mut put, _)) = self.monitor.reserve(count as u64, Deadline::Never) {
+            return buffer::push_many(&mut put.0.buffer, count, items);
         }
+        self.block(Call::Send(count as u64), items, Deadline::Never);
     }
 
     #[inline]
     pub(super) fn try_recv(&self) -> Result<T, RecvTimeoutError> {
-        if self.monitor.is_known_empty() {
+        if self.monitor.is_known(Known::Empty) {
             return Err(RecvTimeoutError::Timeout);
         }
         self.recv(Deadline::Now)

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::channel::Channel;
 use super::waiting::{Receipt, Waiting};
 use super::{Receiver, RecvError, RecvTimeoutError};
-use crate::kernel::{Backend, Deadline, Parker, Pause, Phase};
+use crate::kernel::{Backend, Deadline, Known, Parker, Pause, Phase};
 
 /// One `recv` arm. It has no destructor, so the arm's body may move or replace the receiver.
 pub struct RecvArm<'a, T, B: Backend> {
@@ -80,7 +80,7 @@ impl<T, B: Backend> Arm<B> for RecvArm<'_, T, B> {
     }
 
     fn may_be_ready(&self) -> bool {
-        !self.channel.monitor.is_known_empty()
+        !self.channel.monitor.is_known(Known::Empty)
     }
 
     fn version(&self) -> u64 {

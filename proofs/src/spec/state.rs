@@ -1,7 +1,7 @@
 //! All that the proof knows between two steps.
 
 use wakeproof::invariant::World;
-use wakeproof::kernel::{Counts, Growth, Limits, Outlet, Phase, Queued, Role, Waiters};
+use wakeproof::kernel::{Counts, Growth, Known, Limits, Outlet, Phase, Queued, Role, Waiters};
 
 use super::Subject;
 use super::store::Item;
@@ -22,7 +22,7 @@ pub struct State {
 /// One field of a [`State`].
 pub enum Slot<'a> {
     Count(&'a mut Symbol),
-    Flag(&'a mut bool),
+    Known(&'a mut Known),
     Phase(&'a mut Phase),
     Growth(&'a mut Growth),
 }
@@ -41,12 +41,12 @@ impl State {
             arriving, spawning,
         } = world;
         let Counts {
-            allowance, accepted, known_empty, phase, queued, offers, calls, waiters, threads, busy,
+            allowance, accepted, known, phase, queued, offers, calls, waiters, threads, busy,
             limits, drained, removed, starting,
         } = counts;
         let Limits { capacity, max, core, growth } = limits;
         visit(("counts", "phase", both), Slot::Phase(phase));
-        visit(("counts", "known_empty", queue), Slot::Flag(known_empty));
+        visit(("counts", "known", queue), Slot::Known(known));
         visit(("limits", "growth", pool), Slot::Growth(growth));
 
         macro_rules! counts {

@@ -41,7 +41,7 @@ fn counterexample(lemma: &Lemma, holds: Term, solver: &Solver) -> Result<String,
     let (after, values) = values.split_at(fields.len());
     let (before, chosen) = values.split_at(fields.len());
 
-    let mut text = String::from("Counterexample (fields left out are 0 or false):\n");
+    let mut text = String::from("Counterexample (fields left out are 0):\n");
     for (input, &value) in inputs.iter().zip(chosen) {
         writeln!(text, "  {:<32}{}", input.name, input.show(value)).unwrap();
     }
@@ -50,7 +50,7 @@ fn counterexample(lemma: &Lemma, holds: Term, solver: &Solver) -> Result<String,
         if field.show(after) != shown {
             shown = format!("{shown} -> {}", field.show(after));
         }
-        if shown != "0" && shown != "false" {
+        if shown != "0" && shown != "Nothing" {
             writeln!(text, "  {:<32}{shown}", field.name).unwrap();
         }
     }

@@ -3,12 +3,12 @@
 use std::fmt::Debug;
 
 use rustc_hash::FxHashMap;
-use wakeproof::kernel::{Growth, Phase};
+use wakeproof::kernel::{Growth, Known, Phase};
 
 use super::{Symbol, Term, formula, pick};
 use crate::spec::{Slot, State, Subject};
 
-const FLAGS: [bool; 2] = [false, true];
+const KNOWNS: [Known; 3] = [Known::Nothing, Known::Empty, Known::Full];
 const PHASES: [Phase; 3] = [Phase::Open, Phase::Draining, Phase::Closed];
 const GROWTHS: [Growth; 2] = [Growth::ThreadsFirst, Growth::QueueFirst];
 
@@ -56,7 +56,7 @@ impl Unknowns {
             );
             let mut field = match slot {
                 Slot::Count(_) => Field::new::<()>(name, &[]),
-                Slot::Flag(_) => Field::new(name, &FLAGS),
+                Slot::Known(_) => Field::new(name, &KNOWNS),
                 Slot::Phase(_) => Field::new(name, &PHASES),
                 Slot::Growth(_) => Field::new(name, &GROWTHS),
             };
@@ -68,14 +68,14 @@ impl Unknowns {
         Unknowns(fields)
     }
 
-    /// Any state. The kernel's flags and enums are not generic, so this forks over each of them.
+    /// Any state. The kernel's enums are not generic, so this forks over each of them.
     pub fn state(&self) -> State {
         let (mut state, mut fields) = (State::default(), self.0.iter());
         state.visit(&mut |_, slot| {
             let variable = fields.next().expect("it was declared").variable;
             match slot {
                 Slot::Count(count) => *count = Symbol(variable),
-                Slot::Flag(flag) => *flag = pick(variable, &FLAGS),
+                Slot::Known(known) => *known = pick(variable, &KNOWNS),
                 Slot::Phase(phase) => *phase = pick(variable, &PHASES),
                 Slot::Growth(growth) => *growth = pick(variable, &GROWTHS),
             }
@@ -107,7 +107,7 @@ pub fn values_of(mut state: State) -> Vec<Term> {
     state.visit(&mut |_, slot| {
         values.push(match slot {
             Slot::Count(count) => count.0,
-            Slot::Flag(flag) => index_of(flag, &FLAGS),
+            Slot::Known(known) => index_of(known, &KNOWNS),
             Slot::Phase(phase) => index_of(phase, &PHASES),
             Slot::Growth(growth) => index_of(growth, &GROWTHS),
         });

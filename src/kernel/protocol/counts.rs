@@ -11,8 +11,8 @@ pub struct Counts<C> {
     pub allowance: C,
     /// Items ever accepted, and so the number of the next one.
     pub accepted: C,
-    /// Whether a receive has found it open and empty, and it still is.
-    pub known_empty: bool,
+    /// Why the last call that had no time was declined, for as long as that is still so.
+    pub known: Known,
     /// The lifecycle.
     pub phase: Phase,
     /// Items accepted and not yet taken.
@@ -44,6 +44,18 @@ pub struct Outlet<C> {
     pub len: C,
     /// How many of them fast takes may remove. So many wake no sender and pass no urgent task.
     pub allowance: C,
+}
+
+/// What lets a poller of an open queue give up without taking a lock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Known {
+    /// It must look.
+    #[default]
+    Nothing,
+    /// There is no item or offer.
+    Empty,
+    /// There is no room, and it is not a rendezvous.
+    Full,
 }
 
 /// The lifecycle. It only moves down this list.

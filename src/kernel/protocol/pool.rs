@@ -18,7 +18,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
         // Woken by: `settle`. No fast take can make room while we sleep, since it has no allowance.
         if task.when_full == WhenFull::Wait
             && self.counts.phase == Phase::Open
-            && let waiting @ Outcome::Wait(_) = self.wait_as(Role::Sender)
+            && let waiting @ Outcome::Wait(_) = self.wait_as(Role::Sender, Known::Nothing)
         {
             return waiting;
         }
@@ -110,7 +110,8 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     /// The new worker makes its first round after this one.
     pub(super) fn spawned(&mut self, task: Option<Submission>) -> Outcome {
         if self.counts.threads == self.counts.limits.core {
-            self.start_keep_alives();
+            // Workers that fell asleep within the core have no deadline, and now need one.
+            self.keep_awake(Role::Receiver, C::all());
         }
         self.counts.threads += C::of(1);
         self.end_spawn(task)
@@ -140,15 +141,10 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
             return Outcome::Closed;
         }
         if core < self.counts.threads && self.counts.threads <= self.counts.limits.core {
-            self.start_keep_alives();
+            self.keep_awake(Role::Receiver, C::all()); // For their deadlines, as in `spawned`.
         }
         (self.counts.limits.core, self.counts.limits.max) = (core, max);
         Outcome::Done
-    }
-
-    /// The pool is about to pass its core. Workers that fell asleep within it have no deadline.
-    fn start_keep_alives(&mut self) {
-        self.keep_awake(Role::Receiver, C::all());
     }
 
     pub(super) fn finish(&mut self, call: &mut Call<C>) -> Outcome {
@@ -193,7 +189,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
         // Woken by: `settle`, which records that in `drained`.
         match self.counts.drained >= *mark.get_or_insert(self.counts.accepted) {
             true => Outcome::Done,
-            false => self.wait_as(Role::Idle),
+            false => self.wait_as(Role::Idle, Known::Nothing),
         }
     }
 
@@ -202,7 +198,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
         // Woken by: `settle`, since only a round does either.
         match self.counts.is_terminated() {
             true => Outcome::Done,
-            false => self.wait_as(Role::Done),
+            false => self.wait_as(Role::Done, Known::Nothing),
         }
     }
 }

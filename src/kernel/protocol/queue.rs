@@ -27,7 +27,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
         }
         // Until: there is room, the queue is closed, or it becomes a rendezvous.
         // Woken by: `settle`. No fast take can make room while we sleep, since it has no allowance.
-        self.wait_as(Role::Sender)
+        self.wait_as(Role::Sender, Known::Full)
     }
 
     /// The caller has no time, so `send` waits only for a receiver that is there already.
@@ -64,9 +64,7 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
         }
         // Until: there is an item or an offer, or the queue is closed.
         // Woken by: `settle`. Fast puts add no more items than there are receivers awake.
-        let outcome = self.wait_as(Role::Receiver);
-        self.counts.known_empty |= outcome == Outcome::Declined;
-        outcome
+        self.wait_as(Role::Receiver, Known::Empty)
     }
 
     /// Gives the caller up to `limit` items, oldest first, and says how many.
@@ -111,7 +109,6 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     }
 
     /// Part of `settle`: wakes the senders that would not make their offers now.
-    #[inline(always)]
     pub(super) fn wake_stranded_offerers(&mut self) {
         if self.counts.offers.is_zero() {
             return;

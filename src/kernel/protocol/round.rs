@@ -103,15 +103,23 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
     /// the fast paths may do before anyone else has to be woken.
     #[inline(always)]
     fn settle(&mut self) -> Outlet<C> {
-        let (counts, none) = (&mut *self.counts, C::of(0));
+        let (counts, none, all) = (&mut *self.counts, C::of(0), C::all());
         let (load, items) = (counts.load(), counts.queued.total() + counts.offers);
-        let excess = counts.threads.capped_sub(counts.limits.max);
+        let (limit, excess) = (counts.limit(), counts.threads.capped_sub(counts.limits.max));
         let is_open = counts.phase == Phase::Open;
-        counts.known_empty = counts.known_empty && is_open && items.is_zero();
+        counts.known = match counts.known {
+            Known::Empty if is_open && items.is_zero() => Known::Empty,
+            Known::Full if is_open && !limit.is_zero() && load >= limit => Known::Full,
+            _ => Known::Nothing,
+        };
         let admissible = counts.admissible_load().capped_sub(load);
         counts.allowance = if is_open { admissible } else { none };
-        let len = counts.queued.outlet;
-        let mut allowance = (excess + counts.queued.urgent).if_zero(len, none);
+        // A round must see the take that retires a worker, starts an urgent task or ends `Full`.
+        let (len, full) = (
+            counts.queued.outlet,
+            C::of((counts.known == Known::Full).into()),
+        );
+        let mut allowance = (excess + counts.queued.urgent + full).if_zero(len, none);
         if load.is_zero() {
             counts.drained = counts.accepted;
             self.close_if_drained();
@@ -120,7 +128,6 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
             return Outlet { len, allowance };
         }
 
-        let (limit, all) = (self.counts.limit(), C::all());
         if load.is_zero() {
             self.list.wake_through(Role::Idle, all); // IdleWoken.
         }
@@ -146,7 +153,6 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
 
     /// Wakes sleepers in `role` until `wanted` waiters are awake, or all are. Gives how many still
     /// sleep, and how many more than `wanted` are awake.
-    #[inline(always)]
     pub(super) fn keep_awake(&mut self, role: Role, wanted: C) -> (C, C) {
         let waiters = &mut self.counts.waiters[role as usize];
         let woken = wanted.capped_sub(waiters.awake).at_most(waiters.asleep);
@@ -156,15 +162,18 @@ impl<C: Count, S: Store<C>, L: WaitList<C>> Section<'_, C, S, L> {
         (waiters.asleep, waiters.awake.capped_sub(wanted))
     }
 
-    /// Waits in `role`, or in its form for futures, if the caller has time.
+    /// Waits in `role`, or in its form for futures, if the caller has time. If not, it notes why.
     #[inline(always)]
-    pub(super) fn wait_as(&mut self, role: Role) -> Outcome {
-        match role {
-            _ if !self.list.has_time() => Outcome::Declined,
-            Role::Receiver if self.waiter.is_future => Outcome::Wait(Role::ReceiverFuture),
-            Role::Sender if self.waiter.is_future => Outcome::Wait(Role::SenderFuture),
-            role => Outcome::Wait(role),
+    pub(super) fn wait_as(&mut self, role: Role, reason: Known) -> Outcome {
+        if !self.list.has_time() {
+            self.counts.known = reason;
+            return Outcome::Declined;
         }
+        Outcome::Wait(match role {
+            Role::Receiver if self.waiter.is_future => Role::ReceiverFuture,
+            Role::Sender if self.waiter.is_future => Role::SenderFuture,
+            role => role,
+        })
     }
 
     /// Queues `count` of the caller's items.
@@ -217,13 +226,12 @@ impl<C: Count> Counts<C> {
 
     /// The fast put, under the intake lock alone: all of `count` items, or none. If it gives their
     /// first number, the caller must push them to the intake.
-    #[inline]
     pub fn put_fast(&mut self, count: C) -> Option<C> {
         let number = (count <= self.allowance).then_some(self.accepted)?;
         self.allowance -= count;
         self.accepted += count;
         self.queued.intake += count;
-        self.known_empty = false;
+        self.known = Known::Nothing;
         Some(number)
     }
 }
@@ -231,7 +239,6 @@ impl<C: Count> Counts<C> {
 impl<C: Count> Outlet<C> {
     /// The fast take, under the outlet lock alone: all of `count` items, or none. If it is true, the
     /// caller must pop them. In a pool only a busy worker may call it, which then stays busy.
-    #[inline]
     pub fn take_fast(&mut self, count: C) -> bool {
         let is_granted = count <= self.allowance;
         if is_granted {

@@ -1,5 +1,5 @@
-//! A bounded queue and a worker pool, written against swappable sync primitives so that the same
-//! code runs under model checkers, under machine-checked proofs and in your program.
+//! A bounded queue and a pool of worker threads. The code that decides who waits and who is woken is
+//! small, and the same source runs in your program, in a proof, and under model checkers.
 //!
 //! ```
 //! use wakeproof::{OnFull, Pool};
@@ -14,8 +14,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Start at [`bounded`] for the queue, and at [`Pool`] and [`Client`] for the pool. Those types are
-//! aliases on the [`Std`] backend; their calls are documented in [`generic`].
+//! Start at [`Pool`] for the pool, and at [`bounded`], [`Sender`] and [`Receiver`] for the queue. These
+//! types are those of [`generic`], on the standard library's threads and clock.
 //!
 //! # What holds everywhere
 //!
@@ -32,14 +32,17 @@
 //! # Features
 //!
 //! - `futures`: `Receiver::into_stream`, a `futures_core::Stream`. Futures need no feature.
-//! - `model`: the `model` module, which checks your own wait/notify code under loom and shuttle.
+//! - `model`: the `model` module, which searches the schedules of your own wait/notify code.
 //! - `tracing`: a task runs in its submitter's span. Thread start and stop and rejection are `DEBUG`
 //!   events, and a panic is an `ERROR` event, all with the target `wakeproof`.
 
 #![deny(unsafe_code, missing_docs)]
 #![deny(clippy::disallowed_types, clippy::disallowed_methods)]
 
-// Each module imports only from those above it.
+#[macro_use]
+mod call_tables;
+
+// The layers, from the bottom. `docs/design.md` gives the job of each.
 #[doc(hidden)]
 pub mod kernel;
 
@@ -131,9 +134,11 @@ mod manual {
     struct Queue;
 }
 
-/// The sending end of a queue. Its calls are on [`generic::Sender`].
+/// The sending end of a queue, from [`bounded`] or [`unbounded`]. Clone it for more senders.
+#[doc = sender_calls!()]
 pub type Sender<T> = generic::Sender<T, Std>;
-/// The receiving end of a queue. Its calls are on [`generic::Receiver`].
+/// The receiving end of a queue. Clone it for more receivers, and use [`select!`] to wait on several.
+#[doc = receiver_calls!()]
 pub type Receiver<T> = generic::Receiver<T, Std>;
 /// A blocking iterator over a queue. See [`generic::Receiver::iter`].
 pub type Iter<'a, T> = generic::Iter<'a, T, Std>;
@@ -148,15 +153,27 @@ pub type RecvFuture<'a, T> = generic::RecvFuture<'a, T, Std>;
 /// The stream of [`generic::Receiver::into_stream`].
 #[cfg(feature = "futures")]
 pub type RecvStream<T> = generic::RecvStream<T, Std>;
-/// The owner of a worker pool. See [`generic::Pool`]; most of its calls are on [`generic::Client`].
+/// A pool of worker threads. Dropping it waits for the tasks that it has accepted.
+///
+/// Make one with [`fixed`](generic::Pool::fixed), [`cached`](generic::Pool::cached) or
+/// [`builder`](generic::Pool::builder), and give other threads a [`client`](generic::Pool::client).
+///
+/// ```
+/// let pool = wakeproof::Pool::fixed(4)?;
+/// assert_eq!(pool.submit(|| 6 * 7)?.join()?, 42);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc = pool_calls!()]
 pub type Pool<R = Job> = generic::Pool<R, Std>;
-/// What other threads and tasks hold of a pool. Its calls are on [`generic::Client`].
+/// What other threads and tasks hold of a [`Pool`]. It does not keep the pool open.
+#[doc = pool_calls!()]
 pub type Client<R = Job> = generic::Client<R, Std>;
 /// The settings for a pool. Its calls are on [`generic::Builder`].
 pub type Builder<R = Job> = generic::Builder<R, Std>;
 /// Options for one task. Its calls are on [`generic::Task`].
 pub type Task<'a, R = Job> = generic::Task<'a, R, Std>;
-/// The result of a task. Its calls are on [`generic::Handle`].
+/// The result of a task. Dropping it does not cancel the task.
+#[doc = handle_calls!()]
 pub type Handle<T> = generic::Handle<T, Std>;
 /// Submits tasks that borrow. Its calls are on [`generic::Scope`].
 pub type Scope<'scope, 'env> = generic::Scope<'scope, 'env, Std>;

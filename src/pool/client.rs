@@ -24,6 +24,7 @@ use crate::kernel::Backend;
 /// assert_eq!(rx.try_recv(), Ok("done"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc = pool_calls!()]
 #[must_use = "dropping a pool shuts it down"]
 pub struct Pool<R: Request, B: Backend> {
     pub(super) client: Client<R, B>,

@@ -21,6 +21,8 @@ use crate::sync::Watched;
 /// A large value is kept on the heap, since a debug build copies it at each call that it passes through.
 type Outcome<T> = TaskResult<SmallBox<T, S2>>;
 
+type SharedInbox<T, B> = Arc<Inbox<T, B>>;
+
 /// How many references to its inbox an owner makes at once.
 const SPARE_INBOXES: u64 = 32;
 
@@ -62,9 +64,9 @@ impl Launcher<'static> for Unscoped {
 pub(super) struct Group<T, B: Backend> {
     pool: Arc<Shared<Job, B>>,
     order: Order,
-    inbox: Arc<Inbox<T, B>>,
+    inbox: SharedInbox<T, B>,
     /// Made in advance, so that the owner and the workers seldom fight over the count.
-    spare_inboxes: Vec<Arc<Inbox<T, B>>>,
+    spare_inboxes: Vec<SharedInbox<T, B>>,
     /// The next outcomes to yield. With `Order::Submitted`, `None` stands for one yet to come.
     outcomes: VecDeque<Option<Outcome<T>>>,
     /// An empty list to swap for the inbox's.
@@ -93,7 +95,7 @@ struct Mail<T> {
 }
 
 /// A task and its id, until it has told its inbox how it ended.
-struct Member<F, T, B: Backend>(Option<(F, u64, Arc<Inbox<T, B>>)>);
+struct Member<F, T, B: Backend>(Option<(F, u64, SharedInbox<T, B>)>);
 
 impl<T, B: Backend> Inbox<T, B> {
     #[inline]

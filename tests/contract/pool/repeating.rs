@@ -19,7 +19,10 @@ fn a_delayed_task_keeps_its_priority() {
         soon(0).send(Job::new(log.task(0))).unwrap();
         soon(1).submit(log.task(1)).unwrap();
         let repeated = log.clone();
-        let once = move || Break(repeated.push(2));
+        let once = move || {
+            repeated.push(2);
+            Break(())
+        };
         soon(2).repeat(Repeat::Rate(HOUR), once).unwrap();
         pool.task().delay(HOUR).send(Job::new(log.task(9))).unwrap();
         eventually("four are queued", || pool.stats().queued == 4);

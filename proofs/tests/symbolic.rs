@@ -47,8 +47,5 @@ fn unknown_is_a_failure() {
 fn a_missing_solver_is_an_error_that_names_it() {
     let script = question("", "false", "unsat");
     let error = symbolic::confirm(&Solver::z3_at("no-such-z3"), &script).unwrap_err();
-    assert!(
-        error.starts_with("cannot run the solver no-such-z3"),
-        "{error}"
-    );
+    assert!(error.starts_with("cannot run no-such-z3"), "{error}");
 }

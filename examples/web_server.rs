@@ -16,7 +16,6 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::routing::get;
 use clap::Parser;
-use tokio::signal::unix::{SignalKind, signal};
 use wakeproof::{Client, Pool, cancel_requested};
 
 /// Counts primes over HTTP, on loopback.
@@ -64,9 +63,8 @@ fn serve(listener: TcpListener, pool: Client, work: fn(u32) -> usize) -> io::Res
         .enable_all()
         .build()?;
     runtime.block_on(async {
-        let mut interrupts = signal(SignalKind::interrupt())?;
         let stop = async move {
-            interrupts.recv().await;
+            tokio::signal::ctrl_c().await.expect("Ctrl-C can be caught");
             eprintln!("finishing the accepted requests");
             pool.shutdown();
         };
@@ -92,11 +90,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-#[cfg(test)]
+// Only on Unix can a test press Ctrl-C for its own process alone.
+#[cfg(all(test, unix))]
 mod tests {
     use super::support::{Gate, await_cancel_request, eventually, watchdog};
     use super::*;

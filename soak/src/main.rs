@@ -80,6 +80,7 @@ fn run_rounds(options: &Options, samples: &mpsc::SyncSender<Sample>) {
             })
             .unwrap();
     };
+    #[cfg(unix)]
     report(10, pool::starved_round(&mut rng.fork()));
     let lasting = pool::resident(&mut rng.fork());
     loop {

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::time::Duration;
 use std::{io, mem, thread};
 
 use fastrand::Rng;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use wakeproof::{BuildError, Growth, OnFull, Pool, Reason, Stats};
+use wakeproof::{BuildError, Growth, OnFull, Pool, Stats};
 
 use crate::calls::{Caller, Round};
 use crate::ledger::{Fates, Ledger, Promise, panic_quietly};
@@ -188,7 +186,12 @@ pub fn resident(rng: &mut Rng) -> Subject {
 
 /// A round in which the address space holds only three of the pool's stacks, so that the operating
 /// system refuses the fourth thread. Nearly a whole stack's worth is left for everything else.
+#[cfg(unix)]
 pub fn starved_round(rng: &mut Rng) -> Fates {
+    use nix::sys::resource::{Resource, getrlimit, setrlimit};
+    use std::time::Duration;
+    use wakeproof::Reason;
+
     const STACK: usize = 1 << 30;
     let in_use = memory_stats::memory_stats()
         .expect("memory use is known")

@@ -28,6 +28,7 @@ fn a_short_soak_loses_nothing() {
         "handed back",
         "dropped with a reason",
         "seeded spawn failures",
+        #[cfg(unix)]
         "real spawn failures",
     ];
     assert!(!exercised.into_iter().any(is_zero), "{report}");

@@ -90,11 +90,9 @@ fn table_row(row: &Row) -> String {
 
 /// For the rows of one claim, which are sorted by check.
 fn claim_row(rows: &[Row]) -> String {
-    let (claim, checks) = (
-        rows[0].claim,
-        rows.chunk_by(|a, b| a.check.name == b.check.name),
-    );
-    let count = checks.clone().count();
+    let claim = rows[0].claim;
+    let checks = || rows.chunk_by(|a, b| a.check.name == b.check.name);
+    let count = checks().count();
     let failed = rows.iter().filter(|row| row.verdict.is_err()).count();
     if failed > 0 {
         return format!(
@@ -107,7 +105,7 @@ fn claim_row(rows: &[Row]) -> String {
         let evidence = row.verdict.as_ref().ok();
         evidence.map(|it| (it.strength, Reverse(it.bound.clone())))
     };
-    let best = Vec::from_iter(checks.filter_map(|engines| engines.iter().min_by_key(rank)));
+    let best = Vec::from_iter(checks().filter_map(|engines| engines.iter().min_by_key(rank)));
     let [strongest, weakest] = [
         best.iter().min_by_key(|row| rank(row)),
         best.iter().max_by_key(|row| rank(row)),

@@ -22,7 +22,7 @@ use crate::targets::{
     ABOVE_FLOOR, EVERYDAY, LOWEST_RATIO, STREAM_RATIO, below, is_exempt, verdicts,
 };
 use crate::workloads::meter::SETTLING;
-use crate::workloads::{BATCH, Contender, IN_FLIGHT, SHORT_BURST, SMALL_CAPACITY};
+use crate::workloads::{BATCH, Contender, IN_FLIGHT, SHORT_BURST, SMALL_CAPACITY, scope};
 
 const PEER_CRATES: [&str; 7] = [
     "crossbeam-channel",
@@ -293,7 +293,7 @@ fn description(group: Group) -> String {
         Group::Cpu => format!("CPU time of all threads for each item, with {RARE_GAP:?} between items, less what the sender's own sleeps cost. `idle` is the workers' CPU time in each second with no tasks."),
         Group::Memory => format!("Growth of resident memory: `peak` when the last item has been sent, and `kept` {SETTLING:?} after the last was received, with the queue or pool still alive. `flood` submits {FLOOD} tasks faster than they run. A burst queues {BURST} items before any is taken. What the allocator holds on to counts as kept."),
         Group::Recursive => "In `tree` each task starts two more and does not wait. In `fork-join` it waits for them: `submit` and `join` against `rayon::join`, timed for each leaf.".into(),
-        Group::Scope => "Tasks that each write one answer into the caller's buffer, beside rayon's `scope`. A scope has 4,096 tasks, or 8 in `small-scopes`. In `scope-tree` each task starts two more.".into(),
+        Group::Scope => format!("Tasks that each write one answer into the caller's buffer, beside rayon's `scope`. A scope has {} tasks, or {} in `small-scopes`. In `scope-tree` each task starts two more.", scope::LARGE, scope::SMALL),
         Group::Sets => format!("`map` with a window of {IN_FLIGHT}, and `invoke_all` on sets of {IN_FLIGHT}. rayon uses a parallel iterator, which runs many items as one task; the other peers submit and join."),
         Group::Start => "Build a pool, run a task on every worker, and drop it. The drops of threadpool and rayon do not wait for their threads to exit.".into(),
     }

@@ -84,6 +84,7 @@ pub fn verdicts(cells: &[Measured], host: &Host) -> Vec<Verdict> {
         at_least("tasks of 0.5 µs and more", &times(Group::Tasks), 1.0),
         at_least("queue, between async tasks", &times(Group::Async), 1.0),
         at_least("`select!`", &times(Group::Select), 1.0),
+        at_least("`scope`", &times(Group::Scope), 1.0),
         at_least("pinned to one CPU", &times(Group::Pinned), 1.0),
         at_least("beside a busy process", &times(Group::Busy), 1.0),
         at_least("`map` of empty tasks", &empty(PoolWork::Map), 5.0 * first_release::EMPTY_MAP),

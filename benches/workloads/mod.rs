@@ -10,7 +10,7 @@ pub mod pool;
 pub mod pools;
 mod program;
 mod queue;
-mod scope;
+pub mod scope;
 mod select;
 pub mod task;
 #[allow(dead_code, reason = "the scenarios use the rest")]

@@ -20,8 +20,8 @@ pub enum ScopeWork {
     Tree,
 }
 
-const LARGE: usize = 4096;
-const SMALL: usize = 8;
+pub const LARGE: usize = 4096;
+pub const SMALL: usize = 8;
 
 pub fn runner(contender: Contender) -> Option<Runner> {
     match contender {

@@ -13,9 +13,10 @@ use crate::kernel::{discard, discard_payload};
 use crate::monitor::Monitor;
 use crate::pacing::Hints;
 
+#[repr(C)] // Receivers read `source`, so it lies beside their half of the monitor.
 pub(super) struct Channel<T, B: Backend> {
-    pub(super) monitor: Monitor<QueueState<T>, B>,
     pub(super) source: Source<T, B>,
+    pub(super) monitor: Monitor<QueueState<T>, B>,
 }
 
 impl<T, B: Backend> Channel<T, B> {

@@ -147,7 +147,7 @@ macro_rules! either_end {
                 self.channel.is_closed()
             }
 
-            /// Whether both belong to the same queue. All of [`never`]'s receivers count as one.
+            /// Whether both belong to the same queue. All of [`never()`]'s receivers count as one.
             ///
             /// ```
             /// let (tx, rx) = wakeproof::bounded::<u8>(4);

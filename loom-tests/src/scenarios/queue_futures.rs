@@ -64,8 +64,9 @@ fn an_ignored_send_keeps_no_thread_asleep<B: Backend>(capacity: usize) {
     let queue = Queue::<B>::full(capacity);
     let _ignored = pending(queue.sender.send_async(0));
     let sender = queue.spawn("sender", |queue| queue.put(Put::Send, 7..8));
-    assert_eq!(queue.take(Take::Recv, capacity.max(1) + 1).pop(), Some(7));
+    let taken = queue.take(Take::Recv, if capacity == 0 { 2 } else { 1 });
     sender.join();
+    assert_eq!([taken, queue.rest()].concat().last(), Some(&7));
 }
 
 fn a_send_wakes_its_latest_waker<B: Backend>(capacity: usize) {

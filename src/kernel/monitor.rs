@@ -43,6 +43,7 @@ pub(crate) struct Monitor<E: Extra, B: Backend, P: Pacing> {
     intake: Lock<IntakeHalf<E>, B>,
 }
 
+#[repr(C)] // What a fast take touches comes first, next to the lock word.
 struct OutletHalf<E: Extra, B: Backend, P: Pacing> {
     counts: Outlet<u64>,
     buffer: VecDeque<E::Item>,

@@ -43,13 +43,14 @@ impl<T, B: Backend> Channel<T, B> {
 
     #[inline]
     pub(super) fn send(&self, item: T, deadline: Deadline) -> Result<(), SendTimeoutError<T>> {
-        if deadline == Deadline::Now && self.monitor.is_known(Known::Full) {
-            return Err(SendTimeoutError::Timeout(item));
-        }
         // Not through `send_fast`, whose result would cost a large item two more copies.
         if let Some((mut put, _)) = self.monitor.reserve(1, deadline) {
             buffer::push(&mut put.0.buffer, || item);
             return Ok(());
+        }
+        // Only now, since the flag is in the receivers' cache line.
+        if deadline == Deadline::Now && self.monitor.is_known(Known::Full) {
+            return Err(SendTimeoutError::Timeout(item));
         }
         let mut hand = Some(item);
         match self.send_slow(&mut hand, deadline) {

@@ -5,9 +5,9 @@ use std::fmt;
 use wakeproof_explore::counted;
 
 use crate::Checker;
-use crate::runtime::{Carrier, Schedule};
-use crate::search::Searched;
-use crate::tally::{Budget, Seen, Shard, Tally};
+use crate::findings::Findings;
+use crate::runtime::Carrier;
+use crate::tally::{Shard, Tally};
 
 /// A way of picking schedules. Each is the checker's own, and is named for the tool that is known
 /// for that way.
@@ -61,90 +61,11 @@ impl Bound {
     }
 }
 
-/// What the engines of a check that passed have found out.
-#[derive(Default)]
-pub(crate) struct Findings {
-    pub(crate) sampled: Option<(Tally, Budget)>,
-    pub(crate) searched: Option<Searched>,
-    pub(crate) waits_spared: usize,
-    pub(crate) carrier: Carrier,
-}
-
-impl Findings {
-    fn tallies(&self) -> impl Iterator<Item = &Tally> {
-        let sampled = self.sampled.iter().map(|(tally, _)| tally);
-        sampled.chain(self.searched.iter().map(|it| &it.tally))
-    }
-
-    pub(crate) fn specimens(&self) -> impl Iterator<Item = &Schedule> {
-        self.tallies().flat_map(|tally| &tally.specimens)
-    }
-
-    /// The threads that in no execution used a primitive that another thread used.
-    fn loners(&self) -> Vec<&Seen> {
-        let most = self
-            .tallies()
-            .map(|it| &it.threads[..])
-            .max_by_key(|it| it.len());
-        let has_met = |index: usize| {
-            (self.tallies()).any(|tally| tally.threads.get(index).is_some_and(|it| it.has_met))
-        };
-        // The body may do no more than start and join the others.
-        let others = most.unwrap_or_default().iter().enumerate().skip(1);
-        others.filter(|it| !has_met(it.0)).map(|it| it.1).collect()
-    }
-
-    /// What no bound says, in words.
-    fn left_out(&self, faults: usize) -> Vec<String> {
-        let mut left_out = Vec::new();
-        let mut add = |applies: bool, what: &str| left_out.extend(applies.then(|| what.into()));
-        let searched = self.searched.as_ref().map(|it| &it.tally);
-        add(
-            searched.is_some_and(|it| it.backed_off),
-            "schedules in which a busy thread goes on, as it was made to give way",
-        );
-        add(
-            faults > 0 && self.tallies().any(|it| it.held_a_timer),
-            "races with a long sleep, which was kept from racing",
-        );
-        if let Some(place) = self.tallies().find_map(|it| it.excused.as_ref()) {
-            add(
-                true,
-                &format!("a panic{place}, as a long timer had been made to fire early"),
-            );
-        }
-        if let Some(site) = self.tallies().find_map(|it| it.weak_ordering) {
-            add(
-                true,
-                &format!("weak memory: the ordering at {site} was treated as SeqCst"),
-            );
-        }
-        if let [first, others @ ..] = &self.loners()[..] {
-            let more = format!(" and {}", counted(others.len(), "other thread"));
-            let more = if others.is_empty() { "" } else { &more };
-            let (name, site) = (&first.name, first.spawned_at);
-            add(
-                true,
-                &format!(
-                    "races on std's primitives: {name} (started at {site}){more} met no other thread \
-                 at a model primitive, so see that the imports are swapped"
-                ),
-            );
-        }
-        let waits = counted(self.waits_spared, "wait");
-        add(
-            self.waits_spared > 0,
-            &format!("lost wakeups at {waits} spared after a false alarm"),
-        );
-        left_out
-    }
-}
-
 /// What each engine did in a check that passed. `Display` gives a line for each, and one for each
 /// thing that was left out.
 ///
 /// ```
-/// let coverage = wakeproof::model::Checker::new().run(|| ())?;
+/// let coverage = wakeproof::model::Checker::new().run(wakeproof::model::thread::yield_now)?;
 /// for row in coverage.engines() {
 ///     let (engine, threads, executions) = (row.engine(), row.threads(), row.executions());
 ///     println!("{engine}: {threads} {executions} {:?} {}", row.bound(), row.progress());
@@ -267,29 +188,17 @@ impl Coverage {
     #[must_use]
     pub fn summary(&self) -> String {
         let [samples, search] = &self.engines;
-        let reach = match search.progress {
-            Progress::Skipped(why) => format!("no search: {why}"),
-            _ => format!(
-                "{} in {}",
-                self.reach(),
-                counted(search.executions, "execution")
-            ),
+        let verdict = match (search.progress, self.is_exhaustive()) {
+            (Progress::Skipped(why), _) => format!("with no search ({why})"),
+            (_, true) => format!("exhaustive: {}", self.reach()),
+            (_, false) => format!("in part: {}", self.reach()),
         };
-        let verdict = if self.is_exhaustive() {
-            "exhaustive"
-        } else {
-            "bounded"
-        };
-        let verdict = if self.bounds.is_empty() {
-            "sampled"
-        } else {
-            verdict
-        };
-        let left_out = self.left_out.iter().map(|it| format!("; left out: {it}"));
-        let samples = counted(samples.executions, "sample");
         format!(
-            "passed, {verdict}: {reach}, and {samples}{}",
-            String::from_iter(left_out)
+            "passed, {verdict}; {}, {} and {}{}",
+            counted(samples.threads.max(search.threads), "thread"),
+            counted(search.executions, "execution"),
+            counted(samples.executions, "sample"),
+            String::from_iter(self.left_out.iter().map(|it| format!("; left out: {it}"))),
         )
     }
 

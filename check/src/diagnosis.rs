@@ -8,7 +8,7 @@ use wakeproof_explore::{Attempt, BadToken, shrink};
 
 use crate::report::{self, Detail};
 use crate::runtime::{self, Carrier, Deviation, Execution, Lab, ProbeClock, Recording, Schedule};
-use crate::runtime::{Script, Setup, Spared, Status, Stop, Verdict};
+use crate::runtime::{Script, Setup, Spared, Stop, Verdict};
 use crate::token::Token;
 use crate::{Failure, FailureKind};
 
@@ -16,8 +16,8 @@ use crate::{Failure, FailureKind};
 const REPLAYS: usize = 400;
 const REPLAYED_STEPS: usize = 200_000;
 
-/// An OS thread that has not ended with its execution stays parked for good. Comparing a passing
-/// check's executions, and shortening a failure, each stop once they have left this many.
+/// Comparing a passing check's executions, and shortening a failure, each stop once they have left
+/// this many OS threads parked.
 const MOST_PARKED: usize = 8;
 /// OS threads are slow to switch, so a comparison stops after this many steps.
 const COMPARED_STEPS: usize = 3_000;
@@ -25,14 +25,6 @@ const COMPARED_STEPS: usize = 3_000;
 /// How often a stray thread has to show itself, and how long it is given each time.
 const STRAY_SIGHTINGS: usize = 3;
 const STRAY_PAUSES: [Duration; 20] = [Duration::from_millis(10); 20];
-
-fn left_parked(execution: &Execution) -> usize {
-    let left = execution
-        .threads
-        .iter()
-        .filter(|it| it.status != Status::Finished);
-    left.count() * usize::from(execution.schedule.setup.carrier == Carrier::OsThreads)
-}
 
 /// The execution, whether or not it was given up.
 fn either(outcome: Result<Box<Execution>, Stop>) -> Box<Execution> {
@@ -111,7 +103,7 @@ impl Lab {
             if !is_alike || again.verdict.is_some() {
                 return Some(again);
             }
-            (parked, steps) = (parked + left_parked(&again), steps + again.steps);
+            (parked, steps) = (parked + again.left_parked(), steps + again.steps);
             if parked >= MOST_PARKED || steps >= COMPARED_STEPS {
                 break;
             }
@@ -208,7 +200,7 @@ impl Lab {
             let outcome = self.replay(self.execution(), setup, fewer);
             let execution = outcome.as_ref().unwrap_or_else(|stop| &stop.execution);
             (replays, steps) = (replays + 1, steps + execution.steps);
-            parked += left_parked(execution);
+            parked += execution.left_parked();
             match outcome {
                 Err(stop) if stop.kind() == kind && self.false_alarm(&stop).is_none() => {
                     Attempt::Fails(stop)

@@ -9,6 +9,7 @@ mod checker;
 mod coverage;
 mod diagnosis;
 mod failure;
+mod findings;
 pub mod hint;
 mod local;
 mod passes;

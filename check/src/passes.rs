@@ -1,6 +1,6 @@
 //! The order of a check's passes.
 
-use crate::coverage::Findings;
+use crate::findings::Findings;
 use crate::runtime::{self, Carrier, Lab, Schedule, Setup, Spared, Stop, Verdict};
 use crate::sampling::{self, Plan};
 use crate::search;

@@ -2,6 +2,9 @@
 
 use crate::runtime::{Execution, Schedule, Site};
 
+/// An engine that runs on OS threads is cut short once it has left this many parked.
+const MOST_PARKED: usize = 200;
+
 /// Which part of a search this process does: `index` counts from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Shard {
@@ -19,7 +22,9 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub(crate) fn is_spent(&self, tally: &Tally) -> bool {
-        tally.executions >= self.executions || tally.steps >= self.steps
+        tally.executions >= self.executions
+            || tally.steps >= self.steps
+            || tally.parked >= MOST_PARKED
     }
 
     /// One part in `parts`.
@@ -44,6 +49,7 @@ pub(crate) struct Seen {
 pub(crate) struct Tally {
     pub(crate) executions: usize,
     pub(crate) steps: usize,
+    parked: usize,
     pub(crate) threads: Vec<Seen>,
     pub(crate) peeked: bool,
     pub(crate) backed_off: bool,
@@ -59,6 +65,7 @@ impl Tally {
     pub(crate) fn add(&mut self, execution: &Execution) {
         self.executions += 1;
         self.steps += execution.steps;
+        self.parked += execution.left_parked();
         for (index, thread) in execution.threads.iter().enumerate() {
             match self.threads.get_mut(index) {
                 Some(seen) => seen.has_met |= thread.has_met,

@@ -49,7 +49,7 @@ impl Effort {
     /// Scales a budget that is given for [`Effort::Standard`].
     pub(crate) fn scale(self, executions: usize) -> usize {
         match self {
-            Effort::Quick => executions / 100,
+            Effort::Quick => executions / 40,
             Effort::Standard => executions,
             Effort::Deep => executions * 25,
         }
@@ -58,12 +58,12 @@ impl Effort {
 
 /// Values of loom's `preemption_bound`, each with its budget.
 const LOOM_SEARCHES: [(Option<usize>, usize); 4] = [
-    (Some(1), 2_000),
-    (Some(2), 2_000),
-    (Some(3), 1_000),
-    (None, 1_000),
+    (Some(1), 6_000),
+    (Some(2), 4_000),
+    (Some(3), 2_000),
+    (None, 2_000),
 ];
-const SHUTTLE_EXECUTIONS: usize = 1_000;
+const SHUTTLE_EXECUTIONS: usize = 2_000;
 const SHUTTLE_SEED: u64 = 1;
 const PCT_DEPTH: usize = 3;
 /// An execution longer than this is a livelock.

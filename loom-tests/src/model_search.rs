@@ -7,12 +7,14 @@ use wakeproof::model::{Bound, Checker, Engine, Failure};
 use crate::scenario::Body;
 use crate::{Coverage, Effort, Reach};
 
+/// The budget for a search with no bound, by the most executions that two preemptions took. Where
+/// they took more, it would not finish.
+const ANY_PREEMPTIONS: [(usize, usize); 2] = [(700, 90_000), (3_000, 15_000)];
+
 /// What a scenario may spend, in executions at [`Effort::Standard`].
 pub(crate) struct Budgets {
     samples: usize,
-    /// With no faults, towards any number of preemptions.
-    any_preemptions: usize,
-    /// With no faults, if that has not reached two.
+    /// With no faults.
     two_preemptions: usize,
     with_faults: usize,
     /// How many faults a search needs to count as exhaustive.
@@ -22,22 +24,20 @@ pub(crate) struct Budgets {
 impl Budgets {
     pub(crate) const SMALL: Budgets = Budgets {
         samples: 500,
-        any_preemptions: 36_000,
-        two_preemptions: 120_000,
+        two_preemptions: 150_000,
         with_faults: 3_000,
         faults_needed: 0,
     };
     /// No plain checker runs these, and their timers race only by a fault.
     pub(crate) const TIMED: Budgets = Budgets {
         samples: 3_000,
-        with_faults: 30_000,
+        with_faults: 24_000,
         faults_needed: 1,
         ..Budgets::SMALL
     };
     /// No bound is within reach of these.
     pub(crate) const LARGE: Budgets = Budgets {
         samples: 1_000,
-        any_preemptions: 0,
         two_preemptions: 0,
         with_faults: 0,
         faults_needed: 0,
@@ -79,8 +79,14 @@ impl Searches {
         Ok(())
     }
 
+    fn scale(&self, executions: usize) -> usize {
+        // `cargo test` runs a debug build, in which a search is ten times slower.
+        let slowdown = if self.effort == Effort::Quick { 10 } else { 1 };
+        self.effort.scale(executions) / slowdown
+    }
+
     fn search(&mut self, checker: Checker, budget: usize) -> Result<(), Failure> {
-        match self.effort.scale(budget) {
+        match self.scale(budget) {
             0 => Ok(()),
             budget => self.run(checker.engines([Engine::Loom]).loom_executions(budget)),
         }
@@ -112,9 +118,14 @@ pub(crate) fn check(body: Body, budgets: &Budgets, effort: Effort) -> Result<Cov
             .engines([Engine::Shuttle])
             .shuttle_executions(samples),
     )?;
-    searches.search(checker().faults(0), budgets.any_preemptions)?;
-    if !searches.covers(Some(2), 0) {
-        searches.search(checker().faults(0).preemptions(2), budgets.two_preemptions)?;
+    let before = searches.coverage.executions;
+    searches.search(checker().faults(0).preemptions(2), budgets.two_preemptions)?;
+    let took = searches.coverage.executions - before;
+    let hope = ANY_PREEMPTIONS
+        .iter()
+        .find(|it| took <= searches.scale(it.0));
+    if let Some(&(_, budget)) = hope.filter(|_| searches.covers(Some(2), 0)) {
+        searches.search(checker().faults(0), budget)?;
     }
     let with_faults = match searches.covers(None, 0) {
         true => checker(),

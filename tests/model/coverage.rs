@@ -258,6 +258,15 @@ fn a_timer_that_was_kept_from_racing_is_mentioned() {
 }
 
 #[test]
+fn a_body_with_nothing_swapped_is_not_exhaustive() {
+    let coverage = quick()
+        .run(|| std::thread::spawn(|| ()).join().unwrap())
+        .unwrap();
+    assert!(!coverage.is_exhaustive());
+    assert_says(coverage, "the body used no model primitive");
+}
+
+#[test]
 fn waits_that_were_spared_are_mentioned() {
     let counts_its_waits = || {
         let shared = monitor(0);
@@ -296,7 +305,7 @@ fn check_prints_what_was_covered_and_what_was_not() {
     assert_eq!(
         whole,
         "wakeproof::model: passed, exhaustive: searched with any number of preemptions and up to \
-         3 faults in 6 executions, and 2,000 samples"
+         3 faults; 2 threads, 6 executions and 2,000 samples"
     );
     assert!(!partial.contains("exhaustive"), "{partial}");
     assert_says(

@@ -65,6 +65,18 @@ thread_local_tests!(the_models, model::thread_local);
 thread_local_tests!(stds, std::thread_local);
 
 #[test]
+fn a_search_that_needs_os_threads_says_so_and_leaves_few_behind() {
+    thread_local!(static IS_TAKEN: Cell<bool> = const { Cell::new(false) });
+    let body = || {
+        assert!(!IS_TAKEN.replace(true));
+        thread::spawn(|| (0..).for_each(|_: u32| thread::park()));
+    };
+    let coverage = Checker::new().allow_endless("thread-1").run(body).unwrap();
+    assert_eq!(coverage.of(model::Engine::Shuttle).executions(), 200);
+    assert_says(coverage, "on OS threads");
+}
+
+#[test]
 fn a_thread_local_cannot_be_used_after_its_drop() {
     model::thread_local!(static GONE: OnDrop<fn()> = OnDrop(|| assert!(GONE.try_with(|_| ()).is_err())));
     passes(|| GONE.with(|_| ()));

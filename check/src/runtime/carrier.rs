@@ -12,7 +12,7 @@ use std::{env, thread};
 
 use generator::{Generator, Gn};
 
-use super::{Execution, Policy, Setup, ThreadIndex, Verdict, locals, outside, threads};
+use super::{Execution, Policy, Setup, Status, ThreadIndex, Verdict, locals, outside, threads};
 
 /// The program under test.
 pub(crate) type Body = Arc<dyn Fn() + Send + Sync>;
@@ -239,6 +239,19 @@ impl Runner {
                 let _left = left;
                 panic::resume_unwind(Box::new(()));
             })));
+        }
+    }
+}
+
+impl Execution {
+    /// An OS thread that has not ended with its execution stays parked until the process ends.
+    pub(crate) fn left_parked(&self) -> usize {
+        match self.schedule.setup.carrier {
+            Carrier::Coroutines => 0,
+            Carrier::OsThreads => {
+                let started = self.threads.iter().filter(|it| it.job.is_none());
+                started.filter(|it| it.status != Status::Finished).count()
+            }
         }
     }
 }

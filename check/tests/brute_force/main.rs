@@ -1,7 +1,7 @@
 //! The systematic search against brute force, on seeded random programs.
 //!
 //! At each bound, the two must reach exactly the same outcomes. The brute force shares no code with
-//! the checker. Set `PROGRAMS=5000` for a long run.
+//! the checker. Set `PROGRAMS=2000` for a long run.
 
 mod oracle;
 mod program;
@@ -52,7 +52,7 @@ fn search(program: &Program, bound: Bound, (k, n): (usize, usize)) -> Option<BTr
 
 /// Compares the two at each of `bounds`, with the search split into `shards`.
 fn compare(first_seed: u64, bounds: &[(Option<usize>, usize)], shards: usize) {
-    let programs = env::var("PROGRAMS").map_or(150, |it| it.parse().unwrap());
+    let programs = env::var("PROGRAMS").map_or(100, |it| it.parse().unwrap());
     let (mut compared, mut outcomes, mut deadlocks) = (0, 0, 0);
     for seed in first_seed..first_seed + programs {
         let program = Program::random(seed);

@@ -201,7 +201,8 @@ impl Tree {
         let is_wanted = match self.bound.preemptions {
             None => is_top || branch.state == State::Wanted,
             Some(most) if spent.preemptions > most => false,
-            Some(_) if is_top => true,
+            // A step with no alternative is not worth remembering.
+            Some(_) if is_top || branches.len() == 1 => true,
             Some(most) => {
                 let running = self.branches[branches.start].name;
                 (!*preempts || option == 0 || self.memory.is_worth_preempting(running))

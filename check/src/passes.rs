@@ -15,13 +15,6 @@ impl Checker {
     pub(crate) fn judge(&self, lab: &Lab) -> Result<Coverage, Failure> {
         let strays = runtime::stray_count();
         let mut outcome = self.find(lab, Carrier::Coroutines);
-        if runtime::stray_count() != strays {
-            let default = Schedule::default();
-            let found = outcome.as_ref().err().map(|stop| &stop.execution.schedule);
-            if let Some(stray) = lab.starts_a_stray(found.unwrap_or(&default)) {
-                return Err(lab.diagnose(stray, self.detail()));
-            }
-        }
         let is_alike = match &outcome {
             Ok(findings) => lab.first_unlike(findings.specimens()).is_none(),
             Err(stop) => lab.fails_alike(stop) || !self.is_found_again(lab, stop),
@@ -33,6 +26,13 @@ impl Checker {
                     Err(Stop::new(Verdict::Nondeterministic, it))
                 })
             });
+        }
+        if runtime::stray_count() != strays {
+            let default = Schedule::default();
+            let found = outcome.as_ref().err().map(|stop| &stop.execution.schedule);
+            if let Some(stray) = lab.starts_a_stray(found.unwrap_or(&default)) {
+                return Err(lab.diagnose(stray, self.detail()));
+            }
         }
         match outcome {
             Ok(findings) => Ok(Coverage::of_check(self, &findings)),

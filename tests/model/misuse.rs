@@ -136,7 +136,7 @@ fn a_thread_of_stds_in_the_body_is_named() {
         || std::thread::spawn(|| thread::sleep(MS)).join().unwrap(),
         || {
             let main = thread::current();
-            std::thread::spawn(move || main.unpark());
+            drop(std::thread::spawn(move || main.unpark()).join());
             thread::park();
         },
         || drop(std::thread::spawn(Instant::now).join()),

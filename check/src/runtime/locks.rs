@@ -149,6 +149,10 @@ impl Held<'_> {
 
     /// Gives whether a gap follows.
     fn unlock(&self, lock: ObjectId, execution: &mut Execution) -> bool {
+        if execution.verdict.is_some() {
+            // The report shows who held what when the execution failed.
+            return false;
+        }
         if execution.is_unwinding() && !self.was_unwinding && self.access == Access::Exclusive {
             self.lock.poisoned.store(true, Relaxed);
         }

@@ -1,7 +1,7 @@
 //! The systematic search against brute force, on seeded random programs.
 //!
 //! At each bound, the two must reach exactly the same outcomes. The brute force shares no code with
-//! the checker. Set `PROGRAMS=2000` for a long run.
+//! the checker. `PROGRAMS` says how many programs each test tries.
 
 mod oracle;
 mod program;

@@ -1,13 +1,11 @@
 //! From an execution that was given up to a [`Failure`]: repeat it, shorten it, describe it.
 
 use std::ops::ControlFlow;
-use std::thread;
-use std::time::Duration;
 
 use wakeproof_explore::{Attempt, BadToken, shrink};
 
 use crate::report::{self, Detail};
-use crate::runtime::{self, Carrier, Deviation, Execution, Lab, ProbeClock, Recording, Schedule};
+use crate::runtime::{Carrier, Deviation, Execution, Lab, ProbeClock, Recording, Schedule};
 use crate::runtime::{Script, Setup, Spared, Stop, Verdict};
 use crate::token::Token;
 use crate::{Failure, FailureKind};
@@ -22,12 +20,8 @@ const MOST_PARKED: usize = 8;
 /// OS threads are slow to switch, so a comparison stops after this many steps.
 const COMPARED_STEPS: usize = 3_000;
 
-/// How often a stray thread has to show itself, and how long it is given each time.
-const STRAY_SIGHTINGS: usize = 3;
-const STRAY_PAUSES: [Duration; 20] = [Duration::from_millis(10); 20];
-
 /// The execution, whether or not it was given up.
-fn either(outcome: Result<Box<Execution>, Stop>) -> Box<Execution> {
+pub(crate) fn either(outcome: Result<Box<Execution>, Stop>) -> Box<Execution> {
     outcome.unwrap_or_else(|stop| stop.execution)
 }
 
@@ -48,7 +42,7 @@ impl Lab {
         outcome.map(|(_, execution)| execution)
     }
 
-    fn replay_for_report(
+    pub(crate) fn replay_for_report(
         &self,
         schedule: &Schedule,
         detail: Detail,
@@ -122,21 +116,6 @@ impl Lab {
                 is_alike && again.verdict.is_some()
             }
         }
-    }
-
-    /// Whether this schedule starts a thread of std's that uses a model primitive. std does not say
-    /// who started a thread, so one has to be refused each time that the schedule is run.
-    pub(crate) fn starts_a_stray(&self, schedule: &Schedule) -> Option<Stop> {
-        let mut last = None;
-        for _ in 0..STRAY_SIGHTINGS {
-            let before = runtime::stray_count();
-            last = Some(either(self.replay_for_report(schedule, Detail::LastSteps)));
-            let mut pauses = STRAY_PAUSES.into_iter();
-            while runtime::stray_count() == before {
-                thread::sleep(pauses.next()?);
-            }
-        }
-        Some(Stop::new(Verdict::Stray, last?))
     }
 
     pub(crate) fn diagnose(&self, found: Stop, detail: Detail) -> Failure {

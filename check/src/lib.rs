@@ -17,6 +17,7 @@ mod report;
 mod runtime;
 mod sampling;
 mod search;
+mod strays;
 pub mod sync;
 mod tally;
 pub mod thread;

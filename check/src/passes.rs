@@ -27,7 +27,9 @@ impl Checker {
                 })
             });
         }
-        if runtime::stray_count() != strays {
+        let has_stalled =
+            (outcome.as_ref()).is_err_and(|it| matches!(it.verdict, Verdict::Stalled(_)));
+        if runtime::stray_count() != strays && !has_stalled {
             let default = Schedule::default();
             let found = outcome.as_ref().err().map(|stop| &stop.execution.schedule);
             if let Some(stray) = lab.starts_a_stray(found.unwrap_or(&default)) {

@@ -69,7 +69,11 @@ fn a_search_that_needs_os_threads_says_so_and_leaves_few_behind() {
     thread_local!(static IS_TAKEN: Cell<bool> = const { Cell::new(false) });
     let body = || {
         assert!(!IS_TAKEN.replace(true));
-        thread::spawn(|| (0..).for_each(|_: u32| thread::park()));
+        thread::spawn(|| {
+            loop {
+                thread::park()
+            }
+        });
     };
     let coverage = Checker::new().allow_endless("thread-1").run(body).unwrap();
     assert_eq!(coverage.of(model::Engine::Shuttle).executions(), 200);

@@ -104,7 +104,6 @@ impl Circles {
 
     /// Counts a timer that fires, and returns how many have since anything was new.
     pub fn note_timer(&mut self) -> u64 {
-        self.note_time_passed();
         self.quiet_timers += 1;
         self.quiet_timers
     }
@@ -169,16 +168,6 @@ impl Scheduler {
 
     fn watch(&mut self, step: Step, stack: Stack) {
         let is_late = self.clock.now >= LATE;
-        // Once it is late, a reading of the clock is a number of seconds that nothing else is near.
-        let without_time = |half: u64| match half {
-            0x5f00_0000..0xf000_0000 if is_late => 0,
-            _ => half,
-        };
-        let hash = |words: &mut dyn Iterator<Item = u64>| {
-            let masked =
-                words.map(|it| without_time(it >> 32) << 32 | without_time(it & 0xffff_ffff));
-            masked.fold(1, mix)
-        };
         let runnable = (self.ready.len() + self.standing_back.len()) as u64;
         let Some(mut watch) = self.circles.watch.take() else {
             return;
@@ -189,7 +178,7 @@ impl Scheduler {
         if stack.words().len() == 0
             || watch
                 .states
-                .insert(mix(hash(&mut stack.words()), step.kind()))
+                .insert(mix(hash(stack.words(), is_late), step.kind()))
         {
             (watch.known, watch.known_since_idle) = (0, 0);
             watch.new_states += 1;
@@ -207,7 +196,9 @@ impl Scheduler {
         let time_is_spent =
             is_late || !self.time_matters(watch.step) && self.clock.now == watch.time;
         if sample > 0 && sample % SLICE == 0 && time_is_spent {
-            watch.memories.insert(hash(&mut sys::heap_and_statics()));
+            watch
+                .memories
+                .insert(hash(sys::heap_and_statics(), is_late));
             // Memory that changes all the time belongs to threads that are getting somewhere.
             gives_up |= watch.memories.len() as u64 > MEMORY_SAMPLES / 4;
             if sample / SLICE >= MEMORY_SAMPLES && !gives_up {
@@ -221,5 +212,19 @@ impl Scheduler {
         } else {
             self.circles.watch = Some(watch);
         }
+    }
+}
+
+/// Once it is late, a reading of the clock is a number of seconds in a known range, and is left out.
+fn hash(words: impl Iterator<Item = u64>, is_late: bool) -> u64 {
+    let timeless = |half: u64| match half {
+        0x5f00_0000..0xf000_0000 => 0,
+        _ => half,
+    };
+    match is_late {
+        true => words.fold(1, |hash, it| {
+            mix(hash, timeless(it >> 32) << 32 | timeless(it & 0xffff_ffff))
+        }),
+        false => words.fold(1, mix),
     }
 }

@@ -47,6 +47,8 @@ pub struct Examination {
     subject: Option<Subject>,
     /// In a copy: the trial so far, and its number of steps.
     trial: Option<(Trial, usize)>,
+    /// In a copy: what the clock's next readings are, last first.
+    readings: Vec<u64>,
 }
 
 /// The wait that is being examined.
@@ -201,6 +203,11 @@ impl Scheduler {
         self.examination.trial.is_some()
     }
 
+    /// Makes the trial's next reading of the clock show `deadline`, and no later one.
+    pub fn feign_timeout(&mut self, deadline: u64) {
+        self.examination.readings = vec![self.clock.now, deadline];
+    }
+
     pub(super) fn trial_step(&mut self, step: Step, stack: Stack) {
         let Some((trial, steps)) = &mut self.examination.trial else {
             return;
@@ -217,7 +224,10 @@ impl Scheduler {
                 ..
             } => {}
             Step::After { .. } | Step::Notified => trial.actions.push(stack.site()),
-            Step::ReadClock => trial.clock_readings.push(stack.site()),
+            Step::ReadClock => {
+                trial.clock_readings.push(stack.site());
+                self.clock.now = self.examination.readings.pop().unwrap_or(self.clock.now);
+            }
             _ => {}
         }
     }

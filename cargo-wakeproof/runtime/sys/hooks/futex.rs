@@ -37,7 +37,7 @@ fn futex(mut hook: Hook) -> isize {
     match flags & !(PRIVATE | CLOCK_REALTIME) {
         WAIT => {
             let timeout = time(&hook);
-            wait(hook, u32::MAX, timeout)
+            wait(hook, u32::MAX, timeout, Waiter::Other)
         }
         WAIT_BITSET => {
             let now = match flags & CLOCK_REALTIME {
@@ -45,7 +45,7 @@ fn futex(mut hook: Hook) -> isize {
                 _ => hook.turn.scheduler().time_of_day(),
             };
             let timeout = time(&hook).map(|deadline| deadline.saturating_sub(now));
-            wait(hook, bits, timeout)
+            wait(hook, bits, timeout, Waiter::Std)
         }
         WAKE => wake(hook, u32::MAX),
         WAKE_BITSET => wake(hook, bits),
@@ -53,16 +53,15 @@ fn futex(mut hook: Hook) -> isize {
     }
 }
 
-fn wait(
-    Hook {
-        mut turn,
-        arguments,
-        ..
-    }: Hook,
-    bits: u32,
-    timeout: Option<u64>,
-) -> isize {
-    let [_, address, _, expected, ..] = arguments;
+/// Whose wait it is. Only std uses `WAIT_BITSET`.
+#[derive(PartialEq)]
+enum Waiter {
+    Std,
+    Other,
+}
+
+fn wait(hook: Hook, bits: u32, timeout: Option<u64>, waiter: Waiter) -> isize {
+    let ([_, address, _, expected, ..], mut turn) = (hook.arguments, hook.turn);
     let deadline = timeout.and_then(|timeout| turn.scheduler().deadline_in(timeout));
     turn.step(Step::Before(Access::Read(address)));
     // SAFETY: a futex is an aligned 32-bit word.
@@ -70,14 +69,24 @@ fn wait(
         return fail(EAGAIN);
     }
     let stack = turn.stack;
-    if deadline.is_some() && turn.scheduler().try_before_waiting(address, stack) {
-        return 0;
+    if deadline.is_none() || !turn.scheduler().try_before_waiting(address, stack) {
+        let woken = turn.block(Blocker::Futex { address, bits }, deadline);
+        if !turn.scheduler().try_after_waiting() {
+            return if woken == Woken::Notified {
+                0
+            } else {
+                fail(ETIMEDOUT)
+            };
+        }
     }
-    let woken = turn.block(Blocker::Futex { address, bits }, deadline);
-    if turn.scheduler().try_after_waiting() || woken == Woken::Notified {
-        return 0;
+    // This is a trial's copy. parking_lot lets its caller see no spurious wakeup, only a timeout.
+    match deadline {
+        Some(deadline) if waiter == Waiter::Other => {
+            turn.scheduler().feign_timeout(deadline);
+            fail(ETIMEDOUT)
+        }
+        _ => 0,
     }
-    fail(ETIMEDOUT)
 }
 
 fn wake(

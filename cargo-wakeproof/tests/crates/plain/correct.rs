@@ -108,13 +108,19 @@ fn sleep_outlasts_much_work() {
         thread::sleep(SECOND);
         assert_eq!(count.load(SeqCst), 50_000);
     };
-    both(|| (0..50_000).for_each(|_| _ = count.fetch_add(1, SeqCst)), check);
+    both(
+        || (0..50_000).for_each(|_| _ = count.fetch_add(1, SeqCst)),
+        check,
+    );
 }
 
 #[test]
 fn a_timeout_guards() {
     let (sender, receiver) = mpsc::channel();
-    both(|| sender.send(1).unwrap(), || assert_eq!(receiver.recv_timeout(SECOND), Ok(1)));
+    both(
+        || sender.send(1).unwrap(),
+        || assert_eq!(receiver.recv_timeout(SECOND), Ok(1)),
+    );
 }
 
 #[test]
@@ -199,10 +205,11 @@ fn hash_maps_work() {
 
 #[test]
 fn sees_three_cores() {
-    // A container's quota may allow fewer.
-    assert!(thread::available_parallelism().unwrap().get() <= 3);
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    assert!(status.contains("Cpus_allowed"));
+    unsafe extern "C" {
+        safe fn sched_getaffinity(process: i32, size: usize, set: &mut u64) -> i32;
+    }
+    let mut set = 0;
+    assert_eq!((sched_getaffinity(0, 8, &mut set), set), (0, 0b111));
 }
 
 #[test]
@@ -265,7 +272,10 @@ fn real_tcp_echo() {
         let mut stream = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         stream.set_read_timeout(Some(HOUR)).unwrap();
         assert!(stream.read(&mut [0]).is_err());
-        stream.write_all(b"pi").and(stream.write_all(b"ng")).unwrap();
+        stream
+            .write_all(b"pi")
+            .and(stream.write_all(b"ng"))
+            .unwrap();
         let mut answer = [0; 4];
         stream.read_exact(&mut answer).unwrap();
         assert_eq!(&answer, b"ping");
@@ -284,13 +294,19 @@ fn real_socket_fills_up() {
     const SIZE: usize = 2 << 20;
     let (mut writer, mut reader) = UnixStream::pair().unwrap();
     let write = move || assert_eq!(writer.write(&vec![7; SIZE]).unwrap(), SIZE);
-    both(write, || assert_eq!(reader.read_to_end(&mut Vec::new()).unwrap(), SIZE));
+    both(write, || {
+        assert_eq!(reader.read_to_end(&mut Vec::new()).unwrap(), SIZE)
+    });
 }
 
 #[test]
 fn real_child_process() {
     let mut cat = Command::new("cat");
-    let mut cat = cat.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut cat = cat
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let (mut input, (sender, receiver)) = (cat.stdin.take().unwrap(), mpsc::channel());
     thread::spawn(move || input.write_all(b"text").unwrap());
     thread::spawn(move || sender.send(cat.wait_with_output().unwrap().stdout));
@@ -302,8 +318,16 @@ fn real_child_process() {
 fn real_child_of_the_same_build() {
     let mut child = Command::new(env::current_exe().unwrap());
     let output = child.env_clear().arg("three_threads").output().unwrap();
-    assert!(String::from_utf8(output.stdout).unwrap().contains("1 passed"));
+    assert!(
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .contains("1 passed")
+    );
 }
+
+#[test]
+#[cfg(set_by_the_user)]
+fn needs_a_flag() {}
 
 #[test]
 fn the_environment_is_cargos() {

@@ -92,13 +92,17 @@ fn panic_after_a_busy_wait() {
             count.fetch_add(1, SeqCst);
         }
     };
-    both(work, || (thread::sleep(3 * TICK), stop.store(true, SeqCst)).1);
+    both(work, || {
+        (thread::sleep(TICK / 2), stop.store(true, SeqCst)).1
+    });
     assert_eq!(count.into_inner(), usize::MAX);
 }
 
 #[test]
 fn error_is_returned() -> Result<(), &'static str> {
-    (racy_count() == 2).then_some(()).ok_or("an update was lost")
+    (racy_count() == 2)
+        .then_some(())
+        .ok_or("an update was lost")
 }
 
 #[test]
@@ -117,7 +121,11 @@ fn abort_after_a_lost_update() {
 #[test]
 fn abort_by_stack_overflow() {
     fn dive(depth: usize) -> usize {
-        if depth == 0 { 0 } else { std::hint::black_box(dive(depth - 1)) + 1 }
+        if depth == 0 {
+            0
+        } else {
+            std::hint::black_box(dive(depth - 1)) + 1
+        }
     }
     dive(usize::MAX * (2 - racy_count()));
 }

@@ -40,5 +40,8 @@ fn passes_only_once() {
 #[ignore]
 fn waits_for_a_child() {
     let script = "echo $PPID $$ > \"$MARKER\"; exec sleep 600";
-    process::Command::new("sh").args(["-c", script]).status().unwrap();
+    process::Command::new("sh")
+        .args(["-c", script])
+        .status()
+        .unwrap();
 }

@@ -84,7 +84,7 @@ struct Watch {
     known: u64,
     known_since_idle: u64,
     is_idle: bool,
-    /// Hashes of the heap and the statics.
+    /// Hashes of the rest of memory.
     memories: BTreeSet<u64>,
 }
 
@@ -196,9 +196,11 @@ impl Scheduler {
         let time_is_spent =
             is_late || !self.time_matters(watch.step) && self.clock.now == watch.time;
         if sample > 0 && sample % SLICE == 0 && time_is_spent {
-            watch
-                .memories
-                .insert(hash(sys::heap_and_statics(), is_late));
+            // A scoped thread may count on the stack of one that waits for it.
+            let resting = self.threads.iter().filter(|it| it.stepped_at < watch.step);
+            let stacks = resting.flat_map(|thread| thread.stack.words());
+            let memory = hash(sys::heap_and_statics().chain(stacks), is_late);
+            watch.memories.insert(memory);
             // Memory that changes all the time belongs to threads that are getting somewhere.
             gives_up |= watch.memories.len() as u64 > MEMORY_SAMPLES / 4;
             if sample / SLICE >= MEMORY_SAMPLES && !gives_up {

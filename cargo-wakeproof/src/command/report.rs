@@ -308,15 +308,15 @@ impl Story<'_> {
     }
 }
 
-/// A row, and one for each of the first few callers.
-fn rows_at(name: String, activity: String, place: Place) -> Vec<[String; 3]> {
-    let mut lines = place.lines.into_iter();
+/// A row, and one for each of the nearest callers and for the outermost, which is often the test.
+fn rows_at(name: String, activity: String, Place { mut lines, .. }: Place) -> Vec<[String; 3]> {
+    if lines.len() > MOST_CALLERS + 1 {
+        lines.drain(MOST_CALLERS..lines.len() - 1);
+    }
+    let mut lines = lines.into_iter();
     let first = [name, activity, lines.next().unwrap_or_default()];
     let caller = |line| [String::new(), "called from".to_owned(), line];
-    [first]
-        .into_iter()
-        .chain(lines.take(MOST_CALLERS).map(caller))
-        .collect()
+    [first].into_iter().chain(lines.map(caller)).collect()
 }
 
 /// To three digits, since the clock creeps between working out a deadline and waiting for it.

@@ -62,9 +62,10 @@ fn features_are_kept_and_a_stale_token_is_refused() {
 
 #[test]
 fn the_users_flags_are_kept_in_an_optimised_build() {
-    let arguments = "--release --test correct --runs 20 needs_a_flag three_threads spins_for";
+    let arguments =
+        "--release --test correct --runs 20 needs_a_flag three_threads spins_for huge_loop";
     let mut command = command("plain", arguments);
-    outcome(command.env("RUSTFLAGS", "--cfg set_by_the_user")).assert_has(0, "ok. 3 passed");
+    outcome(command.env("RUSTFLAGS", "--cfg set_by_the_user")).assert_has(0, "ok. 6 passed");
 }
 
 #[test]

@@ -85,7 +85,8 @@ fn spawn(mut hook: Hook) -> isize {
 
 extern "C" fn run_thread(start: &'static Start) -> usize {
     warm_up::share_signal_stack();
-    let top = at(&mut 0_usize);
+    // glibc keeps its record of a thread above the stack, with the thread-locals in between.
+    let top = pthread_self();
     pthread_setspecific(ENDING_KEY.load(Relaxed), 1);
     Turn::arrive(
         start.id,
@@ -94,8 +95,7 @@ extern "C" fn run_thread(start: &'static Start) -> usize {
     );
     // SAFETY: that is the type of the function that `pthread_create` was given.
     let body: extern "C" fn(usize) -> usize = unsafe { std::mem::transmute(start.body) };
-    // Not a tail call, so that the test's frames stay below `top`.
-    std::hint::black_box(body(start.argument))
+    body(start.argument)
 }
 
 /// A thread keeps its place in the run until the last round, as its thread-locals may use locks

@@ -237,6 +237,21 @@ fn huge_loop_that_counts_on_the_heap() {
 }
 
 #[test]
+fn huge_loop_that_counts_on_another_stack() {
+    let left = Mutex::new(vec![(); 100_000]);
+    both(|| while left.lock().unwrap().pop().is_some() {}, || ());
+}
+
+#[test]
+fn huge_loop_that_counts_in_a_thread_local() {
+    thread_local!(static LEFT: RefCell<Vec<()>> = const { RefCell::new(Vec::new()) });
+    LEFT.set(vec![(); 100_000]);
+    while LEFT.with_borrow_mut(Vec::pop).is_some() {
+        thread::yield_now();
+    }
+}
+
+#[test]
 fn huge_number_of_timeouts() {
     let (_sender, receiver) = mpsc::channel::<()>();
     (0..20_000).for_each(|_| assert!(receiver.recv_timeout(MILLISECOND).is_err()));

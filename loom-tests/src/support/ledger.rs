@@ -1,6 +1,7 @@
 //! The fate of every task that a scenario submits, recorded without asking the pool.
 
 use std::sync::{Arc, Mutex};
+use std::thread::{self, ThreadId};
 
 use wakeproof::Status;
 
@@ -23,8 +24,8 @@ pub struct Ledger(Arc<Mutex<Records>>);
 #[derive(Default)]
 struct Records {
     entries: Vec<Entry>,
-    /// Whether the tasks being dropped now are ones that the pool has handed back.
-    reclaiming: bool,
+    /// The threads that are dropping tasks which the pool has handed back.
+    reclaiming: Vec<ThreadId>,
 }
 
 #[derive(Debug, Default)]
@@ -58,9 +59,10 @@ impl Ledger {
 
     /// Drops tasks that the pool has handed back. They must hold nothing that takes a backend lock.
     pub fn reclaim<T>(&self, tasks: T) {
-        self.0.lock().unwrap().reclaiming = true;
+        let me = thread::current().id();
+        self.0.lock().unwrap().reclaiming.push(me);
         drop(tasks);
-        self.0.lock().unwrap().reclaiming = false;
+        self.0.lock().unwrap().reclaiming.retain(|&it| it != me);
     }
 
     pub fn note_handle(&self, id: usize) {
@@ -96,7 +98,9 @@ impl Witness {
     fn record(&self, fate: Fate) {
         let mut records = self.ledger.0.lock().unwrap();
         let fate = match fate {
-            Fate::Dropped if records.reclaiming => Fate::HandedBack,
+            Fate::Dropped if records.reclaiming.contains(&thread::current().id()) => {
+                Fate::HandedBack
+            }
             fate => fate,
         };
         records.entries[self.id].fate.get_or_insert(fate);
@@ -105,7 +109,7 @@ impl Witness {
 
 impl Drop for Witness {
     fn drop(&mut self) {
-        if !std::thread::panicking() {
+        if !thread::panicking() {
             self.record(Fate::Dropped);
         }
     }

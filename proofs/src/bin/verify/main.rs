@@ -2,6 +2,7 @@
 
 mod check;
 mod child;
+mod on_std;
 mod report;
 mod runner;
 mod scenarios;
@@ -50,6 +51,7 @@ struct Arguments {
 /// Every check. They start in this order, so the slowest belong first.
 fn all_checks() -> Vec<Check> {
     let mut checks = theorems::checks();
+    checks.extend(on_std::checks());
     checks.extend(scenarios::checks());
     checks
 }

@@ -30,12 +30,10 @@ pub const RUNTIME_NAME: &str = "libwakeproof_runtime.so";
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libwakeproof_runtime.so"));
 
 /// In a function that is not marked for the thread sanitizer, its pass changes only the atomics.
-const INSTRUMENT: [&str; 7] = [
+const INSTRUMENT: [&str; 6] = [
     "-Cpasses=tsan",
     "-Cllvm-args=-tsan-instrument-func-entry-exit=0",
     "-Cllvm-args=-tsan-instrument-memintrinsics=0",
-    // rustix would make its system calls directly, past the runtime.
-    "--cfg=rustix_use_libc",
     // For the lines in a report.
     "-Cforce-frame-pointers=yes",
     "-Cstrip=none",

@@ -70,7 +70,7 @@ pub struct Selection {
     /// Leave out the tests whose names contain this
     #[arg(long, value_name = "FILTER")]
     pub skip: Vec<String>,
-    /// Check only the tests marked #[ignore]
+    /// Check only the ignored tests
     #[arg(long)]
     pub ignored: bool,
     /// Check those as well

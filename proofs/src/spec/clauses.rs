@@ -136,7 +136,7 @@ pub fn require_consequences(state: &State) -> Outcome {
         || {
             let is_wanted = world.is_pool() || !receivers.asleep.is_zero();
             let has_work = !(world.queued() + world.stored_offers).is_zero();
-            !(is_wanted && has_work) || !(seeking + world.running).is_zero()
+            !is_wanted || !has_work || is(seeking + world.running)
         },
     );
     require(

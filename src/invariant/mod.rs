@@ -33,7 +33,7 @@ pub enum Claim {
     TimeoutsHold,
     /// When nothing can run, every sleeper is waiting for a call that has not been made.
     NoDeadlock,
-    /// Only a subtask or a due timer takes a pool past its limit.
+    /// Only a task that is marked to exceed it takes a pool past its limit.
     CapacityBound,
     /// A put is refused for lack of room exactly when there is none.
     FullExact,

@@ -11,7 +11,8 @@
 //! - **SendersWoken.** A sender sleeps only if a woken one is on its way to each free place, and it
 //!   is open.
 //! - **OfferersWoken, IdleWoken, DoneWoken.** Nobody else sleeps once what it waits for is so.
-//! - **CapacityBound.** Only a subtask or a due timer takes a pool past its limit.
+//! - **CapacityBound.** Only a task marked [`WhenFull::Exceed`], such as a subtask or a due timer,
+//!   takes a pool past its limit.
 //! - **TaskHasWorker.** While a task is queued, a worker is alive.
 //!
 //! There are three ways to change the counts. A [`round`] holds both locks, runs the *section* of

@@ -119,7 +119,8 @@ pub struct Waiter<C> {
     pub role: Option<Role>,
 }
 
-/// The items. A store decides nothing: it moves them between its places and the caller's hand.
+/// The items. A store moves them between its places and the caller's hand. It keeps the order within
+/// a place, and picks the task to evict.
 pub trait Store<C: Count> {
     /// Moves `count` items from the hand to the back of `place`. They are numbered from `number`.
     fn push(&mut self, place: Place, count: C, number: C);

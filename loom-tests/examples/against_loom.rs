@@ -8,7 +8,7 @@
 use loom_tests::{Engine, scenarios};
 
 /// A search that needs more executions than this counts as not finished.
-const LOOMS_LIMIT: usize = 250_000;
+const LOOMS_LIMIT: usize = 100_000;
 /// Ours is lower, since each scenario that loom does not finish costs all of its limit.
 const OUR_LIMIT: usize = 2_500;
 

@@ -6,12 +6,14 @@
 mod baseline;
 mod handles;
 mod pool_admission;
+mod pool_ends;
 mod pool_futures;
 mod pool_hooks;
 mod pool_mixed;
 mod pool_nesting;
 mod pool_shutdown;
 mod pool_threads;
+mod punctuality;
 mod queue_delivery;
 mod queue_ends;
 mod queue_futures;
@@ -30,12 +32,14 @@ pub fn all() -> Vec<Scenario> {
         baseline::all(),
         handles::all(),
         pool_admission::all(),
+        pool_ends::all(),
         pool_futures::all(),
         pool_hooks::all(),
         pool_mixed::all(),
         pool_nesting::all(),
         pool_shutdown::all(),
         pool_threads::all(),
+        punctuality::all(),
         queue_delivery::all(),
         queue_ends::all(),
         queue_futures::all(),

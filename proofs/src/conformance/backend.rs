@@ -9,7 +9,7 @@ use wakeproof::kernel::{Guard, Local, View};
 use wakeproof::{Backend, Std};
 
 /// Nothing here takes so long, unless it hangs.
-const WATCHDOG: Duration = Duration::from_secs(60);
+pub const WATCHDOG: Duration = Duration::from_secs(60);
 
 /// How many threads are in [`Backend::wait`].
 static ASLEEP: Mutex<usize> = Mutex::new(0);

@@ -1,18 +1,21 @@
 //! What the proof takes as given, tested of the real thing, at sizes that no scenario reaches.
 //!
 //! The proof runs on its own numbers, store and wait list. These tests hold `u64`, the two stores
-//! and the real list to the same rules. Each panics if it fails, and says how many cases it tried.
+//! and the real list to the same rules, and drive the library's other lists until they are long.
+//! Each panics if it fails, and says how many cases it tried.
 
 mod backend;
+mod long_lists;
 mod pool_store;
 mod queue_store;
 mod sleepers;
 
 use wakeproof::kernel::Count;
 
+pub use long_lists::*;
 pub use pool_store::pool_store_is_a_sorted_list;
 pub use queue_store::queue_store_is_a_list;
-pub use sleepers::{crowds_of_futures_are_woken, crowds_of_threads_are_woken, starvation};
+pub use sleepers::*;
 
 /// `Count` for `u64`, against wider integers, around each power of two.
 pub fn counts_are_plain_arithmetic() -> usize {

@@ -113,6 +113,27 @@ pub fn crowds_of_threads_are_woken() -> usize {
     5 * THREADS
 }
 
+/// If idle workers took turns, none would be idle for its keep-alive. This is no scenario, because
+/// a worker that wakes spuriously may take a task out of turn.
+pub fn a_trickle_goes_to_one_worker() -> usize {
+    const WORKERS: usize = 8;
+    let builder = Builder::<Job, Inspected>::new().threads(WORKERS, WORKERS);
+    let pool = builder.build().unwrap();
+    // Once they have met they are all past their start, so each can only fall asleep idle.
+    let met = Arc::new(Barrier::new(WORKERS + 1));
+    for met in vec![met.clone(); WORKERS] {
+        pool.execute(move || _ = met.wait()).unwrap();
+    }
+    met.wait();
+    let runners = [(); 2 * WORKERS].map(|()| {
+        await_asleep(WORKERS);
+        let task = pool.submit(|| thread::current().id());
+        task.unwrap().join().unwrap()
+    });
+    assert_eq!(runners, [runners[0]; 2 * WORKERS]);
+    runners.len()
+}
+
 /// A run in which one sender starves: each time that it is woken, a newcomer has taken the room.
 pub fn starvation() -> String {
     let (tx, rx) = bounded::<&str, Std>(1);

@@ -63,6 +63,22 @@ pub fn checks() -> Vec<Check> {
                 )
             },
         ),
+        single("a_trickle_goes_to_one_worker", TEST, "ThreadLimits", |_| {
+            tested(conformance::a_trickle_goes_to_one_worker(), 9, "8 workers")
+        }),
+        single("a_large_scope_forgets_no_task", TEST, "OneFate", |_| {
+            tested(
+                conformance::a_large_scope_forgets_no_task(),
+                2,
+                "4,000 tasks",
+            )
+        }),
+        single("a_repeat_outlasts_a_sweep", TEST, "TimerWoken", |_| {
+            tested(conformance::a_repeat_outlasts_a_sweep(), 3, "201 timers")
+        }),
+        single("a_sooner_alarm_rings_first", TEST, "TimerWoken", |_| {
+            tested(conformance::a_sooner_alarm_rings_first(), 2, "2 futures")
+        }),
         single("counts_are_plain_arithmetic", TEST, "NoOverflow", |_| {
             tested(
                 conformance::counts_are_plain_arithmetic(),

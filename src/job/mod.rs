@@ -8,7 +8,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use runnable::{Run, Runnable, is_inline, runnable};
+pub(crate) use runnable::{Large, Run, Runnable, is_inline, runnable};
 pub(crate) use ticket::Ticket;
 pub use tracked::Cause;
 pub(crate) use tracked::{Cancelled, OwningPool, RunResult, Runner, Tracked};

@@ -47,6 +47,22 @@ impl<F: FnOnce() + Send> Run for Option<F> {
     }
 }
 
+/// A closure too large to be inline. Its box outlasts it, and goes to the runner.
+pub(crate) struct Large<F>(pub(crate) Option<Box<Option<F>>>);
+
+impl<F: FnOnce() + Send + 'static> Run for Large<F> {
+    fn run(&mut self, runner: Option<&dyn Runner>) -> RunResult {
+        let Some(mut boxed) = self.0.take() else {
+            return RunResult::Skipped;
+        };
+        let result = (*boxed).run(runner);
+        if let Some(runner) = runner {
+            runner.recycle(boxed);
+        }
+        result
+    }
+}
+
 /// Runs a task that has nobody but the runner to tell of its panic.
 #[inline(always)]
 pub(super) fn run_reported(task: impl FnOnce(), runner: &dyn Runner) -> RunResult {

@@ -5,6 +5,7 @@
 use std::sync::{Arc, Weak};
 
 use super::Ticket;
+use crate::pacing::spent::Spent;
 use crate::panic::Panic;
 
 /// How a run ended.
@@ -64,6 +65,9 @@ pub(crate) trait Runner {
 
     /// The task's handle is about to resolve.
     fn before_resolve(&self) {}
+
+    /// Takes the box that a closure was in.
+    fn recycle(&self, _spent: Spent) {}
 }
 
 /// A task that has just been cancelled, and the ticket that it had if it was queued.

@@ -11,6 +11,8 @@ use crate::kernel::{Backend, Counts, Entry, Extra, Monitor, Pacing, Pause, Phase
 pub(crate) struct Hints {
     items: Hint,
     room: Hint,
+    /// So many offers are waiting that a new one will not be taken within a pause.
+    crowd: Hint,
     /// The low bits of `accepted` at a rendezvous. They change when an offer is taken.
     accepted: AtomicU32,
 }
@@ -42,6 +44,7 @@ pub(crate) struct Pauses {
     retries: u8,
 }
 
+const CROWD: u64 = 32;
 const MAX_RETRIES: u8 = 8;
 /// So many items in one pause show a sender and a receiver running side by side.
 const BRISK: u64 = 4;
@@ -81,6 +84,7 @@ impl Pacing for Hints {
         self.room.set(has_room | is_ending);
         if limit == 0 {
             self.accepted.store(accepted, Relaxed);
+            self.crowd.set(counts.offers > CROWD);
         }
     }
 
@@ -129,6 +133,13 @@ impl Pacing for Hints {
         // spun on the fast path, and `wait_idle` and `join` wait far longer than a spin lasts.
         let spins = matches!(role, Role::Receiver | Role::Offerer | Role::TryOfferer);
         let (hints, accepted) = (&monitor.pacing, pauses.accepted);
+        if role == Role::Offerer && hints.crowd.get() {
+            return *pauses = Pauses {
+                round: u32::MAX,
+                retries: MAX_RETRIES,
+                accepted,
+            };
+        }
         pauses.round = B::pause(Pause {
             round: pauses.round.max(u32::from(!spins)),
             is_ready: &|| match role {

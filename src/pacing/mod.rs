@@ -7,6 +7,7 @@ pub(crate) mod backoff;
 mod batch;
 mod hints;
 pub(crate) mod memory;
+pub(crate) mod spent;
 mod yielding;
 
 pub(crate) use hints::Hints;

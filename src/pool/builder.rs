@@ -200,6 +200,7 @@ impl<R: Request, B: Backend> Builder<R, B> {
             join_timed_out: Flag::new(),
             timers: TimerQueue::new(),
             owning_pool: itself.clone(),
+            spent: Default::default(),
             id: context::new_pool_id(),
             settings: self.settings,
         });

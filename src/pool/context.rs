@@ -77,13 +77,19 @@ fn with_signal<B: Backend, T>(
     result
 }
 
-/// Runs a task that has a handle.
+/// Runs a task that can be asked to stop. Its signal is lent and given back, which saves a clone.
 #[inline]
 pub(crate) fn with_task_signal<B: Backend, T>(
     task: Arc<dyn Signal>,
     body: impl FnOnce() -> T,
-) -> T {
-    with_signal::<B, T>(|local| &local.task_signal, Some(task), body)
+) -> (T, Arc<dyn Signal>) {
+    let outer = replace_signal::<B>(|local| &local.task_signal, Some(task));
+    let result = body();
+    let task = replace_signal::<B>(|local| &local.task_signal, outer);
+    (
+        result,
+        task.expect("whoever replaces a signal puts it back"),
+    )
 }
 
 /// Runs tasks of the pool that `stopping` belongs to, hiding any task that is below on the stack.

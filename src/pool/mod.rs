@@ -45,6 +45,7 @@ pub use timer_heap::{TimerHeap, TimerKey};
 use crate::job::{OwningPool, Request};
 use crate::kernel::{Backend, Call, Counts, Deadline, Flag, Mutex, Outcome};
 use crate::monitor::Monitor;
+use crate::pacing::spent::SpentBoxes;
 use crate::trace::TaskTrace;
 use hooks::Hooks;
 use store::{Hand, PoolState};
@@ -55,6 +56,7 @@ type Body = Box<dyn FnOnce() + Send>;
 type Factory<B> = Box<dyn Fn(String, Body) -> io::Result<<B as Backend>::JoinHandle> + Send + Sync>;
 
 /// What a pool's owner, clients and threads share.
+#[repr(C, align(128))] // The monitor shares no cache line with the `Arc`'s counts or the settings.
 pub(crate) struct Shared<R: Request, B: Backend> {
     monitor: Monitor<PoolState<R, B>, B>,
     /// Held across each spawn and each change of the limits. Counts the workers ever spawned.
@@ -67,6 +69,7 @@ pub(crate) struct Shared<R: Request, B: Backend> {
     join_timed_out: Flag<B>,
     pub(crate) timers: TimerQueue<B>,
     pub(crate) owning_pool: Weak<dyn OwningPool>,
+    spent: SpentBoxes,
     id: u64,
     settings: Settings<R, B>,
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use super::options::NoRoom;
 use super::{Client, Options, Polling, Rejected, Shared};
-use crate::job::{Job, Request, is_inline};
+use crate::job::{Job, Large, Request, is_inline, runnable};
 use crate::kernel::{Backend, Deadline};
+use crate::pacing::spent::LARGEST_SPENT;
 
 /// Options for one task, on any backend. Programs use [`wakeproof::Task`](crate::Task).
 ///
@@ -143,6 +144,11 @@ impl<B: Backend> Shared<Job, B> {
     ) -> Result<(), Rejected<F>> {
         if const { is_inline::<Option<F>>() } {
             self.submit(f, |f, _| Job::new(f), options, polling)
+        } else if const { size_of::<F>() <= LARGEST_SPENT } {
+            self.spent.free_one();
+            let wrap = |boxed, _| Job::inline(runnable(Large(Some(boxed))));
+            let submitted = self.submit(Box::new(Some(f)), wrap, options, polling);
+            submitted.map_err(|refused| refused.map(|f| f.expect("a refused task has not run")))
         } else {
             // Boxed here, or it would be allocated under the lock.
             let submitted = self.submit(Box::new(f), |f, _| Job::new(f), options, polling);

@@ -1,5 +1,6 @@
 //! A worker, as the kernel's loop drives it.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use super::backlog::{self, Entry, Tombstones};
@@ -8,12 +9,14 @@ use super::store::{Brings, Hand, PoolState};
 use super::{Accepted, Shared, context};
 use crate::job::{self, Request, RunResult, Runner};
 use crate::kernel::{self, Backend, Deadline};
+use crate::pacing::spent::Spent;
 use crate::panic::Panic;
 
 struct Worker<'a, R: Request, B: Backend> {
     pool: &'a Shared<R, B>,
     slot: &'a Slot<B>,
     hand: Hand<'a, R, B>,
+    spent: RefCell<Vec<Spent>>,
 }
 
 impl<R: Request, B: Backend> Shared<R, B> {
@@ -22,6 +25,7 @@ impl<R: Request, B: Backend> Shared<R, B> {
         let mut worker = Worker {
             pool: self,
             slot,
+            spent: RefCell::default(),
             hand: Hand::new(Brings::Worker(slot, RunResult::Completed)),
         };
         let keep_alive = Deadline::after(self.settings.keep_alive);
@@ -99,5 +103,9 @@ impl<R: Request, B: Backend> Runner for Worker<'_, R, B> {
 
     fn before_resolve(&self) {
         self.slot.resolve();
+    }
+
+    fn recycle(&self, spent: Spent) {
+        self.pool.spent.hand_in(spent, &mut self.spent.borrow_mut());
     }
 }

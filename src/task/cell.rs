@@ -3,6 +3,7 @@
 //! Whoever takes the work out of the cell, under its lock, decides the task's fate: a worker runs
 //! it, or a cancel drops it. The job in the queue is only a pointer to the cell.
 
+use std::any::Any;
 use std::sync::{Arc, Weak};
 use std::task::{Poll, Waker};
 
@@ -191,10 +192,12 @@ impl<W: Work, B: Backend> Tracked for Cell<W, B> {
         progress.ticket = None;
         drop(progress);
 
-        let ran = with_task_signal::<B, _>(self.clone(), || catch(|| work.run()));
+        let (ran, lent) = with_task_signal::<B, _>(self, || catch(|| work.run()));
+        let cell = (lent as Arc<dyn Any + Send + Sync>).downcast::<Self>();
+        let cell = cell.expect("it is the same cell");
         let (result, status) = match ran {
             Ok(Some(value)) => (Ok(value), Status::Completed),
-            Ok(None) => match self.repeat(work) {
+            Ok(None) => match cell.repeat(work) {
                 None => return RunResult::Completed,
                 Some(ended) => {
                     work = ended;
@@ -202,13 +205,13 @@ impl<W: Work, B: Backend> Tracked for Cell<W, B> {
                 }
             },
             Err(panic) => {
-                self.report(&panic, runner);
+                cell.report(&panic, runner);
                 (Err(JoinError::Panicked(panic)), Status::Panicked)
             }
         };
         discard(work);
         runner.inspect(|runner| runner.before_resolve());
-        let mut progress = self.0.lock();
+        let mut progress = cell.0.lock();
         progress.state.resolve(status);
         Self::publish(progress, result).dispose();
         match status {

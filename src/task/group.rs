@@ -120,7 +120,7 @@ impl<F: FnOnce() -> T + Send, T: Send, B: Backend> Run for Member<F, T, B> {
             return RunResult::Skipped;
         };
         let run = || catch(|| SmallBox::new(f()));
-        let ran = with_task_signal::<B, _>(inbox.cancel.clone(), run);
+        let (ran, _) = with_task_signal::<B, _>(inbox.cancel.clone(), run);
         let result = RunResult::of(&ran, runner);
         inbox.deliver(id, ran.map_err(JoinError::Panicked));
         result

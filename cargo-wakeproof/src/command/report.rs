@@ -272,6 +272,10 @@ impl Story<'_> {
                 format!("Of the threads that {thread} could wake{here}, it wakes {target}.")
             }
             (Action::WakeSpuriously, _) => format!("{target} wakes spuriously{there}."),
+            (Action::Expire, _) if thread == target => {
+                let jump = duration(why.jump);
+                format!("The clock jumps {jump} to the deadline of {target}{there}.")
+            }
             (Action::Expire, _) => format!(
                 "The clock jumps {} to the deadline of {target}{there}, while {thread} is{here}.",
                 duration(why.jump)

@@ -12,8 +12,9 @@ const LINE_BYTES: usize = 64;
 const WINDOW_BYTES: usize = 2048;
 /// A buffer of up to twice this size is kept, so that steady traffic allocates nothing.
 const KEPT_BYTES: usize = 256 * 1024;
-/// The same for items so large that few fit in that.
-const KEPT_ITEMS: usize = 128;
+/// But never so few large items that each pass regrows it, nor more small ones than a batch has.
+const FEWEST_KEPT: usize = 128;
+const MOST_KEPT: usize = 4096;
 
 /// Writes to the item at an index and leaves it as it was. Safe code has no prefetch.
 pub(crate) trait Touch<T>: Fn(&mut [T], usize) + Copy {}
@@ -83,7 +84,7 @@ pub(crate) fn fetch_front<T>(outlet: &mut VecDeque<T>, before: usize, touch: imp
 
 /// Gives memory back once a large buffer is mostly empty.
 pub(crate) fn release_spare<T>(buffer: &mut VecDeque<T>) {
-    let kept = items_in::<T>(KEPT_BYTES).max(KEPT_ITEMS);
+    let kept = items_in::<T>(KEPT_BYTES).clamp(FEWEST_KEPT, MOST_KEPT);
     if buffer.capacity() / 2 > kept && buffer.len() < buffer.capacity() / 4 {
         buffer.shrink_to(kept.max(2 * buffer.len()));
     }

@@ -10,7 +10,8 @@ use std::rc::Rc;
 use wakeproof::*;
 
 /// `Send`, and nothing else that can be avoided.
-struct OnlySend(#[expect(dead_code)] (Cell<u8>, &'static mut u8, PhantomPinned));
+#[allow(dead_code)]
+struct OnlySend((Cell<u8>, &'static mut u8, PhantomPinned));
 
 impl Request for OnlySend {
     fn execute(self) {}

@@ -149,6 +149,8 @@ fn the_fast_paths_serve_a_queue_that_nobody_waits_on() {
     let (tx, rx) = generic::bounded::<_, Inspector>(9);
     (1..=9).for_each(|item| tx.send(item).unwrap());
     assert_eq!(ROUNDS.take(), 0);
+    (1..=9).for_each(|item| assert!(tx.try_send(item).is_err()));
+    assert_eq!(ROUNDS.take(), 1, "it is then known to be full");
     (1..=9).for_each(|item| assert_eq!(rx.recv(), Ok(item)));
     assert_eq!(ROUNDS.take(), 1, "only the swap takes a round");
     (1..=9).for_each(|_| assert!(rx.try_recv().is_err()));
